@@ -1,0 +1,26 @@
+# Defines tkops_shaderc: shaderc and glslang, linked statically so that users need only a driver.
+set(advice "On Debian or Ubuntu: sudo apt install libvulkan-dev libshaderc-dev glslang-dev spirv-tools")
+find_path(VULKAN_HEADERS vulkan/vulkan_raii.hpp)
+find_library(SHADERC_LIBRARY libshaderc_combined.a)
+find_library(GLSLANG_LIBRARY libglslang.a)
+find_library(SPIRV_TOOLS_LIBRARY libSPIRV-Tools.a)
+foreach(needed VULKAN_HEADERS SHADERC_LIBRARY GLSLANG_LIBRARY SPIRV_TOOLS_LIBRARY)
+  if(NOT ${needed})
+    message(FATAL_ERROR "tkops needs Vulkan's build packages, and ${needed} was not found.\n${advice}")
+  endif()
+endforeach()
+
+# glslang is split into more or fewer archives, depending on its version.
+set(archives ${SHADERC_LIBRARY} ${GLSLANG_LIBRARY} ${SPIRV_TOOLS_LIBRARY})
+foreach(part MachineIndependent GenericCodeGen OSDependent OGLCompiler HLSL SPIRV SPIRV-Tools-opt)
+  find_library(${part}_LIBRARY lib${part}.a)
+  if(${part}_LIBRARY)
+    list(APPEND archives ${${part}_LIBRARY})
+  endif()
+endforeach()
+list(JOIN archives "," archives)
+
+add_library(tkops_shaderc INTERFACE)
+target_include_directories(tkops_shaderc SYSTEM INTERFACE ${VULKAN_HEADERS})
+target_link_libraries(tkops_shaderc INTERFACE "$<LINK_GROUP:RESCAN,${archives}>")
+target_link_options(tkops_shaderc INTERFACE LINKER:--exclude-libs,ALL)

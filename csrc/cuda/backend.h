@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/backend.h"
+
+namespace tk::cuda {
+
+/// What the planner is told of a GPU with this many multiprocessors.
+Limits limits_for(int multiprocessors);
+
+/// Launches on PyTorch's current stream. The device must be the current one whenever it is used.
+Backend& backend(c10::DeviceIndex index);
+
+}  // namespace tk::cuda

@@ -1,0 +1,47 @@
+#include "dispatch/fusion_scope.h"
+
+#include "dispatch/run.h"
+#include "fuse/recording.h"
+
+namespace tk {
+namespace {
+
+// Autograd's threads inherit dispatch keys from whoever calls backward(), so the key alone does not
+// show that this thread has a scope.
+thread_local Recording* open_recording = nullptr;
+
+Recording& thread_recording() {
+  thread_local const auto kRecording = std::make_shared<Recording>(backend_for);
+  return *kRecording;
+}
+
+}  // namespace
+
+FusionScope::FusionScope(std::vector<std::string>* log) : previous_(open_recording), outermost_(recording() == nullptr), logs_(log != nullptr) {
+  open_recording = &thread_recording();
+  if (logs_) {
+    open_recording->flush();
+    open_recording->log_to(log);
+  }
+}
+
+void FusionScope::finish() {
+  if (outermost_ || logs_) thread_recording().flush();
+}
+
+FusionScope::~FusionScope() {
+  try {
+    finish();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its tensors now raise when read
+  }
+  if (logs_) thread_recording().log_to(nullptr);
+  open_recording = previous_;
+}
+
+Recording* FusionScope::recording() {
+  if (open_recording == nullptr) return nullptr;
+  const c10::impl::LocalDispatchKeySet keys = c10::impl::tls_local_dispatch_key_set();
+  return (keys.included_ - keys.excluded_).has(kWatchKey) ? open_recording : nullptr;
+}
+
+}  // namespace tk

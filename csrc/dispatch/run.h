@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ops/call.h"
+
+namespace tk {
+
+/// Null for the CPU.
+Backend* backend_for(c10::Device device);
+
+/// describe(), for the arguments on the stack.
+std::shared_ptr<Call> describe_stack(const Overload& overload, c10::Stack& stack);
+
+/// Carries out a valid call on CUDA or Vulkan, or on the CPU through the reference. Inside a
+/// FusionScope it is recorded instead, if it can be.
+void run(std::shared_ptr<Call> call, c10::Stack& stack);
+
+/// Calls the reference. Unlike run() it leaves all checks to ATen, and never records.
+void run_reference(const Overload& overload, c10::Stack& stack);
+
+/// Whether autograd, in either mode, has to see this call.
+bool needs_autograd(const Overload& overload, c10::Stack& stack);
+
+}  // namespace tk

@@ -1,0 +1,93 @@
+// aten's operators on Vulkan tensors: our kernels for those in the table, the CPU for the rest.
+
+#include <ATen/native/CPUFallback.h>
+#include <ATen/native/Resize.h>
+#include <c10/util/env.h>
+
+#include <mutex>
+#include <unordered_set>
+
+#include "dispatch/boxed.h"
+#include "dispatch/run.h"
+#include "vulkan/transfer.h"
+
+namespace tk {
+namespace {
+
+using c10::DispatchKey;
+
+// These make or pick out values rather than compute on them, and nobody expects a warning for that.
+constexpr auto kQuietOnHost = std::to_array<std::string_view>({
+    "arange", "range", "linspace", "logspace", "eye", "randperm", "random_", "uniform_", "normal", "normal_",
+    "bernoulli", "bernoulli_", "tril_indices", "triu_indices",
+    "index", "index_put_", "_index_put_impl_", "nonzero", "masked_select",
+});
+
+// aten builds these for unknown devices in ways that fail, or that are far slower than the CPU's kernel.
+constexpr std::array kAlwaysOnHost{"convolution", "convolution_backward", "_convolution", "native_layer_norm", "native_group_norm"};
+
+void report_fallback(const std::string& qualified) {
+  const std::string_view name = std::string_view(qualified).substr(qualified.rfind(':') + 1);
+  if (std::ranges::find(kQuietOnHost, name) != kQuietOnHost.end()) return;
+  const std::string policy = c10::utils::get_env("TK_VULKAN_FALLBACK").value_or("");
+  TORCH_CHECK_VALUE(policy.empty() || policy == "warn" || policy == "error",
+                    "TK_VULKAN_FALLBACK must be 'warn' or 'error', not '", policy, "'");
+  TORCH_CHECK_NOT_IMPLEMENTED(policy != "error", qualified,
+                              " has no Vulkan kernel for these arguments, and TK_VULKAN_FALLBACK=error forbids running it on the CPU");
+  static std::mutex mutex;
+  static std::unordered_set<std::string> reported;
+  std::unique_lock lock(mutex);
+  if (!reported.insert(qualified).second) return;
+  lock.unlock();
+  TORCH_WARN(qualified, " has no Vulkan kernel for these arguments, so it runs on the CPU, with a copy each way");
+}
+
+void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
+  report_fallback(op.schema().name());
+  at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+}
+
+void on_vulkan(const Overload& overload, c10::Stack& stack) {
+  std::shared_ptr<Call> call = describe_stack(overload, stack);
+  if (!call->error) return run(std::move(call), stack);
+  if (overload.name == "copy_") {
+    const std::span<c10::IValue> arguments = overload.arguments(stack);
+    vulkan::copy_through_host(arguments[0].toTensor(), arguments[1].toTensor());
+    return overload.finish(stack, arguments[0]);
+  }
+  try {
+    call->raise_any_error();
+  } catch (const Unsupported&) {
+    on_host(overload.twin, &stack);
+  }
+}
+
+// How cpu_fallback() returns a result to a tensor that the operator writes.
+at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
+  if (to.sizes() != from.sizes()) to.resize_(from.sizes(), from.suggest_memory_format());
+  return to.copy_(from);
+}
+
+c10::Scalar item(const at::Tensor& self) { return self.cpu().item(); }
+
+bool equal(const at::Tensor& self, const at::Tensor& other) {
+  return self.sizes() == other.sizes() && self.eq(other).cpu().all().item<bool>();
+}
+
+}  // namespace
+
+TORCH_LIBRARY_IMPL(_, Vulkan, m) { m.fallback(torch::CppFunction::makeFromBoxedFunction<on_host>()); }
+
+TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
+  for (const Overload& overload : overloads()) {
+    if (is_composite(overload.twin) || overload.op->has(Operator::kFuserOnly)) continue;
+    m.impl(overload.full_name().c_str(),
+           boxed(DispatchKey::Vulkan, [&](auto& /*op*/, auto /*keys*/, auto& stack) { on_vulkan(overload, stack); }));
+  }
+  for (const char* name : kAlwaysOnHost) m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());
+  m.impl("_copy_from_and_resize", copy_from_and_resize);
+  m.impl("_local_scalar_dense", item);
+  m.impl("equal", equal);
+}
+
+}  // namespace tk

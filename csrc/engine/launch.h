@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/schedule.h"
+
+namespace tk {
+
+class Backend;
+class Kernel;
+
+/// The memory that one operand of a launch covers.
+struct Binding {
+  int buffer = 0;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+  bool written = false;
+};
+
+/// The words of `Arguments` in kernels/arguments.h.
+using Arguments = c10::SmallVector<uint32_t, 64>;
+
+/// A compiled kernel and its arguments, all but the addresses.
+struct Launch {
+  const Kernel* kernel = nullptr;
+  uint32_t groups = 0;
+  Arguments arguments;  ///< Starts with room for the address of each binding.
+  c10::SmallVector<Binding, 4> bindings;
+};
+
+Launch make_launch(const Program& program, const Schedule& schedule, Backend& backend);
+
+/// The words that a constant of this dtype takes among the arguments.
+inline int constant_words(ScalarType dtype) {
+  return static_cast<int>(ceil_div(element_size(dtype), sizeof(uint32_t)));
+}
+
+}  // namespace tk

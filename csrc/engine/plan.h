@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+
+#include "engine/backend.h"
+
+namespace tk {
+
+/// The launches that carry out a program on one device. It can be run any number of times, on any
+/// buffers that are aligned as the program's operands say.
+class Plan {
+ public:
+  /// Chooses the kernels, and compiles those that are new.
+  Plan(Program program, Backend& backend);
+
+  /// `buffers` holds an address for each `Operand::buffer`.
+  void run(std::span<const void* const> buffers) const;
+
+  [[nodiscard]] size_t launch_count() const { return launches_.size(); }
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+
+ private:
+  void add(Program program);
+  void add_elementwise(Program program);
+  void add_reduction(const Program& program);
+  void add_row_program(const Program& program);
+
+  /// Room for `copies` sets of the program's sums, each dense in `order`.
+  Operand reserve_sums(const Program& program, const DimOrder& order, int64_t copies);
+
+  Backend* backend_;
+  c10::SmallVector<Launch, 1> launches_;
+  int64_t scratch_bytes_ = 0;
+};
+
+}  // namespace tk

@@ -1,0 +1,90 @@
+#include "engine/program.h"
+
+#include <c10/util/accumulate.h>
+
+#include <algorithm>
+
+namespace tk {
+
+int Program::add(Node node) {
+  nodes.push_back(std::move(node));
+  return static_cast<int>(nodes.size()) - 1;
+}
+
+int Program::add_input(ScalarType dtype, Operand operand) {
+  return add({.kind = Node::Kind::kInput, .dtype = dtype, .operand = std::move(operand)});
+}
+
+int Program::add_output(int value, Operand operand) {
+  return add({.kind = Node::Kind::kOutput,
+              .dtype = nodes[value].dtype,
+              .arguments = {value},
+              .operand = std::move(operand)});
+}
+
+void Program::prune() {
+  const auto outputs = find(Node::Kind::kOutput);
+  std::vector<Node> old = std::exchange(nodes, {});
+  nodes.reserve(old.size());
+  c10::SmallVector<int, 32> renumbered(old.size(), -1);
+  const auto keep = [&](const auto& self, int index) -> int {
+    if (renumbered[index] < 0) {
+      for (int& argument : old[index].arguments) argument = self(self, argument);
+      renumbered[index] = add(std::move(old[index]));
+    }
+    return renumbered[index];
+  };
+  for (const int output : outputs) keep(keep, output);
+}
+
+void Program::narrow(size_t dim, int64_t start, int64_t length) {
+  sizes[dim] = length;
+  for (Node& node : nodes) {
+    if (!node.operand.strides.empty()) node.operand.offset += start * node.operand.strides[dim];
+  }
+}
+
+c10::SmallVector<int, 8> Program::find(Node::Kind kind) const {
+  c10::SmallVector<int, 8> found;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    if (nodes[index].kind == kind) found.push_back(static_cast<int>(index));
+  }
+  return found;
+}
+
+c10::SmallVector<const Node*, 8> Program::operands() const {
+  c10::SmallVector<const Node*, 8> found;
+  for (const auto kind : {Node::Kind::kInput, Node::Kind::kOutput}) {
+    for (const int index : find(kind)) found.push_back(&nodes[index]);
+  }
+  return found;
+}
+
+int64_t Program::numel() const { return c10::multiply_integers(sizes); }
+
+int64_t Program::reduced_numel() const {
+  int64_t count = 1;
+  for (size_t dim = 0; dim < std::min(sizes.size(), kMaxRank); ++dim) {
+    if (reduced[dim]) count *= sizes[dim];
+  }
+  return count;
+}
+
+bool Program::costly() const { return std::ranges::any_of(nodes, &Node::costly); }
+
+bool Program::per_row(const Node& operand) const {
+  for (size_t dim = 0; dim < std::min(sizes.size(), kMaxRank); ++dim) {
+    if (reduced[dim] && sizes[dim] > 1 && operand.operand.strides[dim] != 0) return false;
+  }
+  return true;
+}
+
+int64_t Program::extent(const Node& operand) const {
+  int64_t bytes = element_size(operand.dtype);
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    bytes += (sizes[dim] - 1) * operand.operand.strides[dim];
+  }
+  return bytes;
+}
+
+}  // namespace tk

@@ -1,0 +1,152 @@
+#include "fuse/tiles.h"
+
+#include <ATen/Parallel.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
+#include "engine/space.h"
+#include "ops/execute.h"
+
+namespace tk {
+namespace {
+
+// A few float tiles of this size fit in a core's L2 cache, and each outweighs the cost of a call.
+constexpr int64_t kTileElements = 1 << 16;
+
+// Keeps autograd, autocast and the fuser itself away from the calls on tiles.
+class BareDispatch {
+  c10::impl::ForceDispatchKeyGuard guard_{
+      c10::default_included_set,
+      c10::default_excluded_set | c10::autograd_dispatch_keyset_with_ADInplaceOrView};
+};
+
+at::Tensor tensor_of(const Step& step) {
+  if (!step.call) return step.tensor;
+  auto tensor = at::detail::make_tensor<c10::TensorImpl>(c10::Storage(step.storage), keys_for(c10::kCPU),
+                                                         c10::scalarTypeToTypeMeta(step.call->dtype));
+  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(step.call->sizes, step.call->strides);
+  return tensor;
+}
+
+// A tile's extent along each dim of the program: whole in the reduced and the fastest dims.
+DimVector tile_shape(const Program& program) {
+  DimVector shape = program.sizes;
+  int64_t room = std::max<int64_t>(kTileElements / program.reduced_numel(), 1);
+  const DimOrder order = order_of(program, program.nodes[program.find(Node::Kind::kOutput).front()]);
+  for (const size_t dim : select(program, order, /*reduced=*/false)) {
+    shape[dim] = ceil_div(shape[dim], ceil_div(shape[dim], room));
+    room = std::max<int64_t>(room / program.sizes[dim], 1);
+  }
+  return shape;
+}
+
+class Tiling {
+ public:
+  Tiling(const Group& group, std::span<const Step> steps)
+      : group_(group), steps_(steps), shape_(group.program.sizes), last_use_(group.members.size()) {
+    size_t calls = 0;
+    for (size_t index = 0; index < group.members.size(); ++index) {
+      const Member& member = group.members[index];
+      calls += member.loaded ? 0 : 1;
+      whole_.push_back(member.loaded ? tensor_of(steps[member.step]) : at::Tensor());
+      for (const int source : member.sources) {
+        if (source != Step::kNoSource) last_use_[source] = index;
+      }
+    }
+    if (calls > 1) shape_ = tile_shape(group.program);
+  }
+
+  void run() {
+    int64_t tiles = 1;
+    for (size_t dim = 0; dim < shape_.size(); ++dim) tiles *= ceil_div(group_.program.sizes[dim], shape_[dim]);
+    if (tiles == 1) return run_tile(0, /*only=*/true);
+    for (const int output : group_.outputs) allocate(output);
+    at::parallel_for(0, tiles, 1, [&](int64_t begin, int64_t end) {
+      const BareDispatch bare;
+      for (int64_t tile = begin; tile < end; ++tile) run_tile(tile, /*only=*/false);
+    });
+  }
+
+ private:
+  void allocate(size_t member) {
+    const Step& step = steps_[group_.members[member].step];
+    step.storage.set_data_ptr_noswap(step.storage.allocator()->allocate(step.storage.nbytes()));
+    whole_[member] = tensor_of(step);
+  }
+
+  [[nodiscard]] at::Tensor part(size_t member, const DimVector& starts) const {
+    const at::Tensor& whole = whole_[member];
+    const Axes& axes = group_.members[member].axes;
+    DimVector sizes(whole.sizes());
+    int64_t offset = whole.storage_offset();
+    for (size_t dim = 0; dim < axes.size(); ++dim) {
+      if (axes[dim] == kNoAxis) continue;
+      sizes[dim] = std::min(shape_[axes[dim]], sizes[dim] - starts[axes[dim]]);
+      offset += starts[axes[dim]] * whole.strides()[dim];
+    }
+    return whole.as_strided(sizes, whole.strides(), offset);
+  }
+
+  [[nodiscard]] at::Tensor call(const Member& member, std::span<const at::Tensor> values) const {
+    const Step& step = steps_[member.step];
+    c10::Stack stack = step.arguments;
+    for (size_t argument = 0; argument < stack.size(); ++argument) {
+      if (member.sources[argument] != Step::kNoSource) stack[argument] = values[member.sources[argument]];
+    }
+    if (step.call->overload->in_place()) stack.front() = stack.front().toTensor().clone();
+    step.call->overload->call_twin(stack);
+    return std::move(stack.front()).toTensor();
+  }
+
+  // The only tile's result can hand over its memory, rather than be copied.
+  bool adopt(size_t member, const at::Tensor& value) const {
+    const Step& step = steps_[group_.members[member].step];
+    if (value.strides() != step.call->strides || value.storage().use_count() > 1 || value.use_count() > 1) return false;
+    step.storage.set_data_ptr_noswap(value.storage().set_data_ptr(c10::DataPtr(value.storage().mutable_data(), c10::kCPU)));
+    return true;
+  }
+
+  void run_tile(int64_t tile, bool only) {
+    DimVector starts(shape_.size());
+    for (size_t dim = shape_.size(); dim-- > 0;) {
+      const int64_t count = ceil_div(group_.program.sizes[dim], shape_[dim]);
+      starts[dim] = tile % count * shape_[dim];
+      tile /= count;
+    }
+    std::vector<at::Tensor> values(group_.members.size());
+    for (size_t index = 0; index < values.size(); ++index) {
+      const Member& member = group_.members[index];
+      values[index] = !member.loaded ? call(member, values) : only ? whole_[index] : part(index, starts);
+      if (std::ranges::find(group_.outputs, index) != group_.outputs.end() && !(only && adopt(index, values[index]))) {
+        if (only) allocate(index);
+        part(index, starts).copy_(values[index]);
+      }
+      for (const int source : member.sources) {
+        if (source != Step::kNoSource && last_use_[source] == index) values[source].reset();
+      }
+    }
+  }
+
+  const Group& group_;
+  std::span<const Step> steps_;
+  DimVector shape_;
+  std::vector<size_t> last_use_;
+  std::vector<at::Tensor> whole_;  // of the members that are in memory
+};
+
+}  // namespace
+
+bool is_tileable(const Call& call) {
+  if (!call.device.is_cpu()) return true;
+  const Program& program = call.program;
+  if (call.depends_on_position) return false;
+  if (program.reduced_numel() == 1) return true;
+  const DimOrder order = order_of(program, program.nodes.front());
+  return program.reduced[order.front()] && program.reduced_numel() <= kTileElements;
+}
+
+void run_in_tiles(const Group& group, std::span<const Step> steps) {
+  const BareDispatch bare;
+  Tiling(group, steps).run();
+}
+
+}  // namespace tk

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "fuse/partition.h"
+
+namespace tk {
+
+/// Whether a call gives the same elements in tiles as it does whole. True of any call on a GPU.
+bool is_tileable(const Call& call);
+
+/// Runs a group on the CPU: ATen's own kernels, over tiles that stay in cache, on all threads.
+/// Gives memory to the storage of each output.
+void run_in_tiles(const Group& group, std::span<const Step> steps);
+
+}  // namespace tk

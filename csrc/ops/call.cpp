@@ -1,0 +1,105 @@
+#include "ops/call.h"
+
+#include <bit>
+
+#include "engine/memo.h"
+#include "ops/formula.h"
+
+namespace tk {
+namespace {
+
+int64_t device_word(c10::Device device) {
+  return (static_cast<int64_t>(device.type()) << 8) | static_cast<uint8_t>(device.index());
+}
+
+void append_number(MemoKey& key, const c10::Scalar& number) {
+  if (number.isIntegral(/*includeBool=*/true)) {
+    const bool huge = number.type() == ScalarType::UInt64;
+    key.append({static_cast<int64_t>(number.type()),
+                huge ? static_cast<int64_t>(number.toUInt64()) : number.toLong()});
+  } else {
+    const c10::complex<double> value = number.toComplexDouble();
+    key.append({static_cast<int64_t>(number.type()), std::bit_cast<int64_t>(value.real()),
+                std::bit_cast<int64_t>(value.imag())});
+  }
+}
+
+void append_tensor(MemoKey& key, const at::Tensor& tensor) {
+  const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
+  int64_t word = impl.dim();
+  for (const int64_t field : {static_cast<int>(tensor.scalar_type()), misalignment_of(tensor),
+                              static_cast<int>(impl.is_conj()), static_cast<int>(impl.is_neg()),
+                              static_cast<int>(impl.is_wrapped_number())}) {
+    word = (word << 6) | field;
+  }
+  key.push_back((word << 16) | device_word(impl.device()));
+  key.append(impl.sizes().begin(), impl.sizes().end());
+  key.append(impl.strides().begin(), impl.strides().end());
+}
+
+// Each argument starts with a word that tells its kind and how many words follow.
+void append_argument(MemoKey& key, const c10::IValue& argument, c10::Device device) {
+  enum Kind : int8_t { kNone = -1, kNumber = -2, kList = -3, kText = -4, kDevice = -5 };
+  if (argument.isTensor() && argument.toTensor().defined()) {
+    append_tensor(key, argument.toTensor());
+    if (is_number(argument, device)) append_number(key, number_in(argument));
+  } else if (argument.isScalar()) {
+    key.push_back(kNumber);
+    append_number(key, argument.toScalar());
+  } else if (argument.isIntList()) {
+    key.append({kList, std::ssize(argument.toListRef())});
+    for (const c10::IValue& item : argument.toListRef()) key.push_back(item.toInt());
+  } else if (argument.isString()) {
+    key.append({kText, std::ssize(argument.toStringView())});
+    key.append(argument.toStringView().begin(), argument.toStringView().end());
+  } else if (argument.isDevice()) {
+    key.append({kDevice, device_word(argument.toDevice())});
+  } else {
+    key.push_back(kNone);
+  }
+}
+
+}  // namespace
+
+c10::Device device_of(ArgumentList arguments) {
+  for (const c10::IValue& argument : arguments) {
+    if (argument.isTensor() && argument.toTensor().defined() && !argument.toTensor().is_cpu()) {
+      return argument.toTensor().device();
+    }
+    if (argument.isDevice()) return argument.toDevice();
+  }
+  return c10::kCPU;
+}
+
+bool is_number(const c10::IValue& argument, c10::Device device) {
+  if (!argument.isTensor()) return argument.isScalar();
+  const at::Tensor& tensor = argument.toTensor();
+  return tensor.defined() && tensor.is_cpu() && tensor.dim() == 0 &&
+         (!device.is_cpu() || tensor.unsafeGetTensorImpl()->is_wrapped_number());
+}
+
+int misalignment_of(const at::Tensor& tensor) {
+  const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
+  const auto start = reinterpret_cast<uintptr_t>(impl.unsafe_storage().data());
+  return static_cast<int>((start + (impl.storage_offset() * impl.itemsize())) % kVectorBytes);
+}
+
+std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments, c10::Device device) {
+  MemoKey key{reinterpret_cast<intptr_t>(&overload),
+              (device_word(device) << 8) | static_cast<int64_t>(c10::get_default_dtype_as_scalartype())};
+  for (const c10::IValue& argument : arguments) append_argument(key, argument, device);
+
+  thread_local Memo<Call> memo;
+  return memo.get(key, [&] {
+    auto call = std::make_shared<Call>(&overload, device);
+    try {
+      Formula formula(*call, arguments);
+      formula.finish(overload.op->meaning(formula));
+    } catch (const c10::Error&) {
+      call->error = std::current_exception();
+    }
+    return call;
+  });
+}
+
+}  // namespace tk

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <exception>
+
+#include "engine/plan.h"
+#include "ops/table.h"
+
+namespace tk {
+
+using ArgumentList = std::span<const c10::IValue>;
+
+/// A call that is valid in PyTorch, but not for our kernels: an exotic dtype, say.
+class Unsupported : public c10::NotImplementedError {
+ public:
+  using NotImplementedError::NotImplementedError;
+};
+
+/// All that follows from an overload and its arguments, apart from their addresses.
+struct Call {
+  const Overload* overload = nullptr;
+  c10::Device device = c10::kCPU;
+  /// Set if the call is invalid or Unsupported; the fields below then mean nothing.
+  std::exception_ptr error;
+
+  /// Its buffers are the arguments by position, then the result. Its last node is its output.
+  Program program;
+  ScalarType dtype = ScalarType::Undefined;
+  DimVector sizes;
+  DimVector strides;
+  bool resizes_out = false;  ///< If so, describe the call again once `out` has been resized.
+  bool keeps_reduced_dims = true;
+  /// ATen's CPU kernel may round an element differently in its vector loop and in its scalar tail.
+  bool depends_on_position = false;
+
+  std::optional<Plan> plan;  ///< Made when first run.
+
+  void raise_any_error() const {
+    if (error) std::rethrow_exception(error);
+  }
+};
+
+/// The device that a call runs on: the first that is not the CPU.
+c10::Device device_of(ArgumentList arguments);
+
+/// Whether an argument is a value that the host reads: a number, or a 0-dim CPU tensor beside tensors
+/// on another device.
+bool is_number(const c10::IValue& argument, c10::Device device);
+
+/// Checks a call and works out its program. Each thread remembers the calls that it has seen, so
+/// that a repeated one costs a hash.
+std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments, c10::Device device);
+
+/// The tensor's address modulo kVectorBytes. Does not make a deferred tensor real.
+int misalignment_of(const at::Tensor& tensor);
+
+}  // namespace tk

@@ -1,0 +1,66 @@
+#include <ATen/ExpandUtils.h>
+
+#include "ops/formula.h"
+#include "ops/layout.h"
+#include "ops/meanings.h"
+
+namespace tk {
+namespace {
+
+// For operators that replace their first argument's values, and keep all else about it.
+void shape_like_self(Formula& f) {
+  f.set_out_dtype(Formula::OutDtype::kSame);
+  f.set_strides(strides_like(f.tensor(0), c10::MemoryFormat::Preserve));
+}
+
+void refuse_other_memory(const Formula& f) {
+  const c10::IValue* device = f.option("device");
+  const c10::IValue* layout = f.option("layout");
+  const c10::IValue* pinned = f.option("pin_memory");
+  if ((device != nullptr && device->toDevice() != f.device()) ||
+      (layout != nullptr && layout->toLayout() != at::kStrided) || (pinned != nullptr && pinned->toBool())) {
+    f.refuse("the result is in another kind of memory");
+  }
+}
+
+ScalarType dtype_option(const Formula& f, ScalarType otherwise) {
+  const c10::IValue* dtype = f.option("dtype");
+  return dtype != nullptr ? dtype->toScalarType() : otherwise;
+}
+
+}  // namespace
+
+Value fill(Formula& f) {
+  f.check(f.is_scalar(1) || f.tensor(1).dim() == 0, "only a 0-dimensional value tensor is supported");
+  shape_like_self(f);
+  return f.is_number(1) ? f.checked_constant(f.number(1), f.dtype(0)) : f.read(1, f.dtype(0));
+}
+
+Value zero(Formula& f) {
+  shape_like_self(f);
+  return f.constant(0, f.dtype(0));
+}
+
+Value copy(Formula& f) {
+  if (f.tensor(0).device() != f.tensor(1).device()) f.refuse("the copy is between devices");
+  f.check(at::is_expandable_to(f.tensor(1).sizes(), f.tensor(0).sizes()), "a source of shape ",
+          f.tensor(1).sizes(), " does not broadcast to the destination's shape ", f.tensor(0).sizes());
+  shape_like_self(f);
+  return f.read(1, f.dtype(0));
+}
+
+Value convert(Formula& f) {
+  refuse_other_memory(f);
+  if (f.tensor(0).device() != f.device()) f.refuse("the copy is between devices");
+  const c10::IValue* format = f.option("memory_format");
+  f.set_strides(strides_like(f.tensor(0), format != nullptr ? format->toMemoryFormat() : c10::MemoryFormat::Preserve));
+  return f.read(0, dtype_option(f, f.dtype(0)));
+}
+
+Value scalar_tensor(Formula& f) {
+  refuse_other_memory(f);
+  if (!f.device().has_index()) f.refuse("the device has no index");
+  return f.checked_constant(f.number(0), dtype_option(f, c10::get_default_dtype_as_scalartype()));
+}
+
+}  // namespace tk

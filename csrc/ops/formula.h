@@ -1,0 +1,105 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "ops/call.h"
+#include "ops/numbers.h"
+
+namespace tk {
+
+/// Kinds of dtype, as bits.
+enum Kinds : uint8_t {
+  kBools = 1 << 0,
+  kIntegers = 1 << 1,
+  kReals = 1 << 2,
+  kComplexes = 1 << 3,
+};
+
+/// What an operator's meaning is written with. It answers questions about the call's arguments,
+/// which are named by their position in the schema, and builds the call's program.
+class Formula {
+ public:
+  /// Which dtypes a written argument may have.
+  enum class OutDtype : uint8_t { kCastable, kSame, kAny };
+
+  Formula(Call& call, ArgumentList arguments);
+
+  [[nodiscard]] std::string_view name() const { return call_.overload->op->name; }
+  [[nodiscard]] c10::Device device() const { return call_.device; }
+  [[nodiscard]] bool in_place() const { return call_.overload->in_place(); }
+
+  /// The argument of that name in the schema, or null if there is none or it is None.
+  [[nodiscard]] const c10::IValue* option(std::string_view name) const;
+  [[nodiscard]] const at::Tensor* out() const;
+  [[nodiscard]] bool has(int argument) const;
+  /// Whether the schema takes a Scalar here. Compare is_number().
+  [[nodiscard]] bool is_scalar(int argument) const { return arguments_[argument].isScalar(); }
+  [[nodiscard]] bool is_number(int argument) const { return tk::is_number(arguments_[argument], device()); }
+  [[nodiscard]] c10::Scalar number(int argument) const { return number_in(arguments_[argument]); }
+  [[nodiscard]] const at::Tensor& tensor(int argument) const { return arguments_[argument].toTensor(); }
+  [[nodiscard]] ScalarType dtype(int argument) const;
+  [[nodiscard]] ScalarType dtype(Value value) const { return node(value).dtype; }
+
+  /// PyTorch's type promotion over the arguments that are present.
+  [[nodiscard]] ScalarType promote(std::initializer_list<int> arguments) const;
+
+  /// Raises unless `dtype` is of one of the Kinds.
+  void require(ScalarType dtype, int kinds) const;
+
+  /// Raises a RuntimeError that names the operator, unless `holds`.
+  template <typename... Parts>
+  void check(bool holds, const Parts&... message) const {
+    TORCH_CHECK(holds, call_.overload->name, "(): ", message...);
+  }
+
+  /// Raises Unsupported.
+  [[noreturn]] void refuse(const std::string& reason) const;
+
+  /// An argument as `dtype`. The arguments read decide the result's strides, the earliest most.
+  Value read(int argument, ScalarType dtype);
+  /// As read(), but a number is not rounded to 16 bits.
+  Value read_wide(int argument, ScalarType dtype);
+  Value constant(const c10::Scalar& number, ScalarType dtype);
+  /// As constant(), but raises if the number is out of range.
+  Value checked_constant(const c10::Scalar& number, ScalarType dtype);
+  Value cast(Value value, ScalarType dtype);
+  /// `op_<function>` of the kernels, rounded to `dtype`.
+  Value apply(std::string_view function, ScalarType dtype, std::initializer_list<Value> arguments);
+  /// As apply(), for a function that takes dozens of instructions.
+  Value apply_costly(std::string_view function, ScalarType dtype, std::initializer_list<Value> arguments);
+  /// The sum over the `reduced` dims of the first argument, read as `dtype`, in `accumulator`.
+  Value sum(DimMask reduced, bool keep_dims, ScalarType dtype, ScalarType accumulator);
+
+  void set_strides(DimVector strides) { strides_ = std::move(strides); }
+  void set_contiguous();
+  void set_out_dtype(OutDtype rule) { out_dtype_ = rule; }
+  void depends_on_position() { call_.depends_on_position = true; }
+
+  /// Completes the call.
+  void finish(Value result);
+
+ private:
+  [[nodiscard]] const Node& node(Value value) const {
+    return call_.program.nodes[static_cast<size_t>(value)];
+  }
+  Value add(Node node) { return Value{call_.program.add(std::move(node))}; }
+  void check_computable(ScalarType dtype) const;
+  void check_device(const at::Tensor& tensor) const;
+  /// Applies a tensor's lazy negation and conjugation, each of which is its own inverse.
+  Value resolve(Value value, const at::Tensor& tensor);
+  Value fit_to_written(Value result, const at::Tensor& written);
+
+  Call& call_;
+  ArgumentList arguments_;
+  c10::SmallVector<const at::Tensor*, 3> tensors_read_;
+  bool read_number_ = false;
+  std::optional<DimVector> strides_;
+  OutDtype out_dtype_ = OutDtype::kCastable;
+};
+
+/// `dtype`, or the default floating-point dtype if it is integral.
+inline ScalarType floating(ScalarType dtype) {
+  return c10::isIntegralType(dtype, /*includeBool=*/true) ? c10::get_default_dtype_as_scalartype() : dtype;
+}
+
+}  // namespace tk

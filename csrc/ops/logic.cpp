@@ -1,0 +1,41 @@
+#include "ops/formula.h"
+#include "ops/meanings.h"
+
+namespace tk {
+namespace {
+
+// `op_<name>` of the first two arguments, once they have one dtype.
+Value binary(Formula& f, int kinds, std::optional<ScalarType> result = std::nullopt) {
+  const ScalarType dtype = f.promote({0, 1});
+  f.require(dtype, kinds);
+  return f.apply(f.name(), result.value_or(dtype), {f.read(0, dtype), f.read(1, dtype)});
+}
+
+Value on_truth_values(Formula& f, std::string_view function) {
+  const ScalarType dtype = f.promote({0, 1});
+  return f.apply(function, at::kBool,
+                 {f.cast(f.read(0, dtype), at::kBool), f.cast(f.read(1, dtype), at::kBool)});
+}
+
+}  // namespace
+
+Value equality(Formula& f) { return binary(f, ~0, at::kBool); }
+Value ordering(Formula& f) { return binary(f, ~kComplexes, at::kBool); }
+Value bitwise(Formula& f) { return binary(f, kBools | kIntegers); }
+
+Value logical_and(Formula& f) { return on_truth_values(f, "bitwise_and"); }
+Value logical_or(Formula& f) { return on_truth_values(f, "bitwise_or"); }
+Value logical_xor(Formula& f) { return on_truth_values(f, "bitwise_xor"); }
+
+Value logical_not(Formula& f) {
+  return f.apply("eq", at::kBool, {f.read(0, at::kBool), f.constant(false, at::kBool)});
+}
+
+Value bitwise_not(Formula& f) {
+  const ScalarType dtype = f.dtype(0);
+  f.require(dtype, kBools | kIntegers);
+  f.set_out_dtype(Formula::OutDtype::kSame);
+  return dtype == at::kBool ? logical_not(f) : f.apply("bitwise_not", dtype, {f.read(0, dtype)});
+}
+
+}  // namespace tk

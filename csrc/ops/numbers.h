@@ -1,0 +1,21 @@
+#pragma once
+
+#include <ATen/core/ivalue.h>
+
+#include "engine/program.h"
+
+namespace tk {
+
+/// The value of an argument for which is_number() holds.
+c10::Scalar number_in(const c10::IValue& argument);
+
+/// `number` as an element of `dtype`, wrapped or rounded as a cast would.
+Words encode(const c10::Scalar& number, ScalarType dtype);
+
+/// Raises if `number` is out of the range of `dtype`, as PyTorch does for most Scalar arguments.
+void check_fits(const c10::Scalar& number, ScalarType dtype);
+
+/// The dtype that arithmetic on `dtype` is done in: float for the 16-bit floats.
+ScalarType wide(ScalarType dtype);
+
+}  // namespace tk

@@ -1,0 +1,96 @@
+#include "ops/overlap.h"
+
+#include <ATen/MemoryOverlap.h>
+#include <ATen/core/Tensor.h>
+
+#include <algorithm>
+
+namespace tk {
+namespace {
+
+struct Span {
+  int64_t start;
+  int64_t length;
+};
+
+// The bytes that a tensor covers, taken modulo `period`; 0 means no period.
+Span span_of(const at::Tensor& tensor, int64_t period = 0) {
+  Span span{.start = reinterpret_cast<intptr_t>(tensor.const_data_ptr()), .length = tensor.element_size()};
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    const int64_t stride = tensor.stride(dim) * tensor.element_size();
+    span.length += (tensor.size(dim) - 1) * (period == 0 ? stride : stride % period);
+  }
+  return span;
+}
+
+// Tensors that interleave, such as the halves of each row, are apart modulo one of their strides.
+bool may_share_elements(const at::Tensor& a, const at::Tensor& b) {
+  const Span first = span_of(a);
+  const Span second = span_of(b);
+  if (first.start >= second.start + second.length || second.start >= first.start + first.length) {
+    return false;
+  }
+  return std::ranges::none_of(a.strides(), [&](int64_t stride) {
+    const int64_t period = stride * a.element_size();
+    if (period == 0) return false;
+    const int64_t gap = (((second.start - first.start) % period) + period) % period;
+    return span_of(a, period).length <= gap && gap + span_of(b, period).length <= period;
+  });
+}
+
+// Whether each index has an element of its own, as far as a quick test can tell.
+bool has_distinct_elements(const at::Tensor& tensor) {
+  if (tensor.is_non_overlapping_and_dense()) return true;
+  c10::SmallVector<std::pair<int64_t, int64_t>, 6> dims;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    if (tensor.size(dim) > 1) dims.emplace_back(tensor.stride(dim), tensor.size(dim));
+  }
+  std::ranges::sort(dims);
+  int64_t reach = 0;
+  for (const auto& [stride, size] : dims) {
+    if (stride <= reach) return false;
+    reach += (size - 1) * stride;
+  }
+  return true;
+}
+
+// Each element is then read only by the thread that writes it.
+bool same_elements(const at::Tensor& output, const at::Tensor& input) {
+  return output.const_data_ptr() == input.const_data_ptr() && output.sizes() == input.sizes() &&
+         output.element_size() == input.element_size() && output.strides() == input.strides() &&
+         has_distinct_elements(output);
+}
+
+}  // namespace
+
+bool updates_overlapping_self(const Overload& overload, std::span<const c10::IValue> arguments) {
+  if (!overload.in_place() || overload.op->has(Operator::kIgnoresSelf)) return false;
+  const at::Tensor& self = arguments.front().toTensor();
+  return !has_distinct_elements(self) && at::has_internal_overlap(self) != at::MemOverlap::Yes;
+}
+
+bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments, bool resizes) {
+  const at::Tensor& output = arguments[overload.written].toTensor();
+  const bool reduces = overload.op->has(Operator::kReduces);
+  const bool fills = overload.op->has(Operator::kFills);
+  bool replaced = false;
+  for (c10::IValue& argument : arguments.subspan(overload.in_place() ? 1 : 0)) {
+    if (!argument.isTensor() || &argument.toTensor() == &output) continue;
+    const at::Tensor& input = argument.toTensor();
+    if (!input.defined() || input.device() != output.device() || input.numel() == 0) continue;
+    const bool at_risk = resizes ? input.is_alias_of(output)
+                                 : output.numel() > 0 && (reduces || !same_elements(output, input)) &&
+                                       may_share_elements(output, input);
+    if (!at_risk) continue;
+    if (!reduces && !fills) {
+      TORCH_CHECK(!resizes || !input.is_same(output), overload.name, "(): the output is also an input, so it cannot be resized from shape ", output.sizes());
+      at::assert_no_internal_overlap(output);
+      at::assert_no_partial_overlap(output, input);
+    }
+    argument = input.clone();
+    replaced = true;
+  }
+  return replaced;
+}
+
+}  // namespace tk

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <span>
+#include <string_view>
+
+namespace tk {
+
+class Formula;
+
+/// A node of the program that a Formula builds.
+enum class Value : int {};
+
+/// One row of the table in table.cpp.
+struct Operator {
+  enum Trait : uint8_t {
+    kPlain = 0,
+    kReduces = 1 << 0,
+    kFuserOnly = 1 << 1,     ///< Has no tk name. Outside a fused chain, aten builds it from others.
+    kTakesNumbers = 1 << 2,  ///< In Python a number may stand for any of its tensors.
+    kIgnoresSelf = 1 << 3,   ///< Does not read its first argument.
+    kFills = 1 << 4,         ///< Writes one value everywhere, so its output may be expanded.
+  };
+
+  std::string_view name;
+  /// Its overloads in aten, under `name` or `name_`. Overloads that take tensors come first.
+  std::string_view overloads;
+  Value (*meaning)(Formula&);
+  int traits = kPlain;
+
+  [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
+};
+
+/// One overload of an operator. Its tk schema is its aten twin's.
+struct Overload {
+  const Operator* op;
+  c10::OperatorHandle twin;
+  std::string name;  ///< Without namespace or overload, such as "add_".
+  size_t arity = 0;
+  int written = -1;  ///< The argument that it writes, if any.
+  /// The same overload with a tensor for a number, where aten's own takes a detour through a copy.
+  std::optional<c10::OperatorHandle> tensor_twin;
+
+  [[nodiscard]] bool in_place() const { return written == 0; }
+  [[nodiscard]] bool has_out() const { return written > 0; }
+
+  /// Such as "add_.Tensor".
+  [[nodiscard]] std::string full_name() const;
+
+  [[nodiscard]] std::span<c10::IValue> arguments(c10::Stack& stack) const {
+    return std::span(stack).last(arity);
+  }
+
+  /// Replaces the arguments on the stack by `result`.
+  void finish(c10::Stack& stack, c10::IValue result) const;
+
+  /// Hands the call to aten, from the top of the dispatcher.
+  void call_twin(c10::Stack& stack) const;
+};
+
+std::span<const Overload> overloads();
+
+/// The overload whose twin this is, or null.
+const Overload* overload_of(const c10::OperatorHandle& twin);
+
+}  // namespace tk

@@ -1,0 +1,88 @@
+// tkops._C. Its types are in tkops/_C.pyi.
+
+#include <pybind11/stl.h>
+#include <torch/csrc/Exceptions.h>
+
+#include "dispatch/accelerate.h"
+#include "dispatch/fusion_scope.h"
+#include "dispatch/run.h"
+#include "python/fast_call.h"
+#include "vulkan/runtime.h"
+
+namespace tk::python {
+namespace {
+
+namespace py = pybind11;
+using ReleaseGil = py::call_guard<py::gil_scoped_release>;
+
+// Takes ownership of `result`, which is null if the call raised.
+py::object finish_chain(FusionScope& scope, PyObject* result) {
+  if (result == nullptr) throw py::error_already_set();
+  auto owned = py::reinterpret_steal<py::object>(result);
+  const py::gil_scoped_release release;
+  scope.finish();
+  return owned;
+}
+
+// call_fused(function, args, kwargs), bound by hand because it is on the hot path.
+PyObject* call_fused(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
+  HANDLE_TH_ERRORS
+  TORCH_CHECK_TYPE(count == 3 && PyTuple_Check(objects[1]) && PyDict_Check(objects[2]), "expected a function, a tuple and a dict");
+  FusionScope scope;
+  return finish_chain(scope, PyObject_Call(objects[0], objects[1], objects[2])).release().ptr();
+  END_HANDLE_TH_ERRORS
+}
+
+std::vector<std::string> explain(const py::object& function, const py::tuple& args, const py::dict& kwargs) {
+  std::vector<std::string> log;
+  FusionScope scope(&log);
+  finish_chain(scope, PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
+  return {log};
+}
+
+std::vector<std::string> operator_names() {
+  std::vector<std::string> names;
+  for (const Overload& overload : overloads()) {
+    if (!overload.op->has(Operator::kFuserOnly) && (names.empty() || names.back() != overload.name)) {
+      names.push_back(overload.name);
+    }
+  }
+  return names;
+}
+
+void bind_vulkan(py::module_& module) {
+  py::class_<vulkan::Features>(module, "VulkanProperties")
+      .def_readonly("name", &vulkan::Features::name)
+      .def_readonly("driver", &vulkan::Features::driver)
+      .def_readonly("kind", &vulkan::Features::kind)
+      .def_readonly("int64", &vulkan::Features::int64)
+      .def_readonly("float64", &vulkan::Features::float64);
+  module.def("vulkan_device_count", [] { return +vulkan::device_count(); }, ReleaseGil());
+  module.def("vulkan_problem", vulkan::problem, ReleaseGil());
+  module.def("vulkan_properties", vulkan::features, ReleaseGil());
+  module.def("vulkan_current_device", [] { return +vulkan::current_device(); });
+  module.def("vulkan_set_device", [](c10::DeviceIndex index) { vulkan::current_device() = index; });
+  module.def("vulkan_synchronize", vulkan::synchronize, ReleaseGil());
+  module.def("vulkan_empty_cache", vulkan::empty_cache, ReleaseGil());
+  module.def("vulkan_memory_allocated", [](c10::DeviceIndex index) { return vulkan::memory_use(index).allocated; }, ReleaseGil());
+  module.def("vulkan_memory_reserved", [](c10::DeviceIndex index) { return vulkan::memory_use(index).reserved; }, ReleaseGil());
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_C, module) {
+  py::register_local_exception_translator(
+      // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 wants it by value
+      [](std::exception_ptr error) { torch::translate_exception_to_python(error); });
+  static std::array<PyMethodDef, 2> methods{
+      {{"call_fused", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_fused)), METH_FASTCALL, nullptr}, {}}};
+  PyModule_AddFunctions(module.ptr(), methods.data());
+  module.def("explain", explain);
+  module.def("operator_names", operator_names);
+  module.def("make_fast_call", make_fast_call);
+  module.def("kernel_count", [](c10::Device device) { return backend_for(device)->kernel_count(); }, ReleaseGil());
+  py::class_<Acceleration>(module, "Acceleration").def(py::init());
+  bind_vulkan(module);
+}
+
+}  // namespace tk::python

@@ -1,0 +1,137 @@
+#include "vulkan/adapter.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace tk::vulkan {
+namespace {
+
+constexpr uint32_t kNvidia = 0x10de;
+
+// Vulkan does not tell how many compute units a device has, so each kind gets a typical figure.
+struct Kind {
+  vk::PhysicalDeviceType type;
+  const char* name;
+  int compute_units;
+};
+
+// In order of preference.
+constexpr std::array kKinds{
+    Kind{vk::PhysicalDeviceType::eDiscreteGpu, "discrete", 128},
+    Kind{vk::PhysicalDeviceType::eIntegratedGpu, "integrated", 16},
+    Kind{vk::PhysicalDeviceType::eVirtualGpu, "virtual", 16},
+    Kind{vk::PhysicalDeviceType::eOther, "other", 16},
+    Kind{vk::PhysicalDeviceType::eCpu, "software", 4},
+};
+
+// lavapipe silently ends an invocation's loops after 65,535 turns in all.
+constexpr int kSoftwareTrips = 16;
+
+// Shuffles serve only where every subgroup is known to be full and of one size.
+int fixed_subgroup(const vk::raii::PhysicalDevice& device) {
+  if (device.getProperties().apiVersion < VK_API_VERSION_1_3) return 1;
+  const auto chain = device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
+                                           vk::PhysicalDeviceVulkan13Properties>();
+  const auto& subgroups = chain.get<vk::PhysicalDeviceVulkan11Properties>();
+  const auto& sizes = chain.get<vk::PhysicalDeviceVulkan13Properties>();
+  const bool shuffles = (subgroups.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle) &&
+                        (subgroups.subgroupSupportedStages & vk::ShaderStageFlagBits::eCompute);
+  return shuffles && sizes.minSubgroupSize == sizes.maxSubgroupSize ? static_cast<int>(sizes.minSubgroupSize) : 1;
+}
+
+void read_float_controls(Features& features, const vk::PhysicalDeviceVulkan12Properties& has) {
+  // Modes are set width by width, which a device need not allow.
+  const bool denormals = has.denormBehaviorIndependence == vk::ShaderFloatControlsIndependence::eAll;
+  const bool rounding = has.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eAll;
+  const auto controls = [&](vk::Bool32 specials, vk::Bool32 denormal, vk::Bool32 even) {
+    return Features::FloatControls{specials != 0, denormals && denormal != 0, rounding && even != 0};
+  };
+  features.controls16 = controls(has.shaderSignedZeroInfNanPreserveFloat16, has.shaderDenormPreserveFloat16, has.shaderRoundingModeRTEFloat16);
+  features.controls32 = controls(has.shaderSignedZeroInfNanPreserveFloat32, has.shaderDenormPreserveFloat32, has.shaderRoundingModeRTEFloat32);
+  features.controls64 = controls(has.shaderSignedZeroInfNanPreserveFloat64, has.shaderDenormPreserveFloat64, has.shaderRoundingModeRTEFloat64);
+}
+
+std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
+  if (device.getProperties().apiVersion < VK_API_VERSION_1_2) return std::nullopt;
+  const auto offered = device.getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
+                                           vk::PhysicalDeviceVulkan12Features>();
+  const auto& core = offered.get<vk::PhysicalDeviceFeatures2>().features;
+  const auto& features12 = offered.get<vk::PhysicalDeviceVulkan12Features>();
+  const auto families = device.getQueueFamilyProperties();
+  const auto compute = std::ranges::find_if(families, [](const vk::QueueFamilyProperties& family) {
+    return static_cast<bool>(family.queueFlags & vk::QueueFlagBits::eCompute);
+  });
+  if (features12.bufferDeviceAddress == 0 || compute == families.end()) return std::nullopt;
+
+  const auto chain = device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
+                                           vk::PhysicalDeviceVulkan12Properties>();
+  const auto& properties = chain.get<vk::PhysicalDeviceProperties2>().properties;
+  const auto& properties12 = chain.get<vk::PhysicalDeviceVulkan12Properties>();
+  const vk::PhysicalDeviceLimits& limits = properties.limits;
+  const Kind& kind = *std::ranges::find(kKinds, properties.deviceType, &Kind::type);
+  const uint32_t threads = std::min({256U, limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]});
+  Features features{
+      .name = properties.deviceName.data(),
+      .driver = std::string(properties12.driverName.data()) + " " + properties12.driverInfo.data(),
+      .kind = kind.name,
+      .int64 = core.shaderInt64 != 0,
+      .float64 = core.shaderFloat64 != 0,
+      .float16 = features12.shaderFloat16 != 0,
+      .narrow_storage = features12.storageBuffer8BitAccess != 0 &&
+                        offered.get<vk::PhysicalDeviceVulkan11Features>().storageBuffer16BitAccess != 0,
+      .fuses_multiply_add = properties.vendorID == kNvidia,
+      .limits = {.threads = static_cast<int>(std::bit_floor(threads)),
+                 .subgroup = fixed_subgroup(device),
+                 .shared_bytes = static_cast<int>(limits.maxComputeSharedMemorySize),
+                 .compute_units = kind.compute_units},
+      .push_bytes = limits.maxPushConstantsSize,
+      .max_groups = limits.maxComputeWorkGroupCount[0],
+      .max_allocation = chain.get<vk::PhysicalDeviceVulkan11Properties>().maxMemoryAllocationSize};
+  if (kind.type == vk::PhysicalDeviceType::eCpu) features.limits.max_trips = kSoftwareTrips;
+  read_float_controls(features, properties12);
+  return Adapter{device, static_cast<uint32_t>(compute - families.begin()), std::move(features)};
+}
+
+}  // namespace
+
+vk::raii::Device Adapter::open() const {
+  const auto flag = [](bool value) { return static_cast<vk::Bool32>(value); };
+  const float priority = 1;
+  const vk::DeviceQueueCreateInfo queue{.queueFamilyIndex = queue_family, .queueCount = 1, .pQueuePriorities = &priority};
+  const vk::PhysicalDeviceFeatures core{.shaderFloat64 = flag(features.float64), .shaderInt64 = flag(features.int64)};
+  const vk::StructureChain chain{
+      vk::DeviceCreateInfo{.queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &core},
+      vk::PhysicalDeviceVulkan11Features{.storageBuffer16BitAccess = flag(features.narrow_storage)},
+      vk::PhysicalDeviceVulkan12Features{.storageBuffer8BitAccess = flag(features.narrow_storage),
+                                         .shaderFloat16 = flag(features.float16),
+                                         .uniformBufferStandardLayout = VK_TRUE,
+                                         .timelineSemaphore = VK_TRUE,
+                                         .bufferDeviceAddress = VK_TRUE}};
+  return {handle, chain.get<vk::DeviceCreateInfo>()};
+}
+
+Adapters::Adapters() {
+  constexpr const char* kDrivers = "install your GPU's Vulkan driver, or mesa-vulkan-drivers for AMD, Intel and software rendering";
+  try {
+    context.emplace();
+  } catch (const std::runtime_error&) {
+    problem = "the Vulkan loader is missing; install libvulkan1";
+    return;
+  }
+  try {
+    const vk::ApplicationInfo application{.pEngineName = "tkops", .apiVersion = VK_API_VERSION_1_3};
+    instance = vk::raii::Instance(*context, vk::InstanceCreateInfo{.pApplicationInfo = &application});
+    for (const vk::raii::PhysicalDevice& device : instance.enumeratePhysicalDevices()) {
+      if (auto adapter = examine(device)) found.push_back(*std::move(adapter));
+    }
+  } catch (const vk::SystemError& error) {
+    problem = std::string("no Vulkan driver works (") + error.what() + "); " + kDrivers;
+    return;
+  }
+  std::ranges::stable_sort(found, {}, [](const Adapter& adapter) {
+    return std::ranges::find(kKinds, adapter.features.kind, &Kind::name);
+  });
+  if (found.empty()) problem = std::string("no device has Vulkan 1.2 with bufferDeviceAddress; ") + kDrivers;
+}
+
+}  // namespace tk::vulkan

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "vulkan/features.h"
+#include "vulkan/hpp.h"
+
+namespace tk::vulkan {
+
+/// A physical device that has all that tkops needs.
+struct Adapter {
+  vk::raii::PhysicalDevice handle;
+  uint32_t queue_family = 0;
+  Features features;
+
+  /// A logical device with one compute queue, and with the features enabled.
+  [[nodiscard]] vk::raii::Device open() const;
+};
+
+/// The Vulkan instance and its adapters, the fastest kind first.
+struct Adapters {
+  /// Opens the loader. Never raises for want of one: `found` is then empty.
+  Adapters();
+
+  std::optional<vk::raii::Context> context;
+  vk::raii::Instance instance{nullptr};
+  std::vector<Adapter> found;
+  std::string problem;  ///< Why none was found, and what to install.
+};
+
+}  // namespace tk::vulkan

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <mutex>
+
+#include "vulkan/buffer.h"
+#include "vulkan/hazards.h"
+
+namespace tk::vulkan {
+
+/// A device's one queue. Commands are recorded many to a batch, with barriers only between those that
+/// conflict, and the host waits only when it must. Thread-safe.
+class Queue {
+ public:
+  /// Names a batch. Later batches have larger tickets.
+  using Ticket = uint64_t;
+
+  /// The most that a kernel's arguments may take. It is also CUDA's limit.
+  static constexpr uint32_t kMaxArgumentBytes = 4096;
+
+  Queue(const Adapter& adapter, const vk::raii::Device& device);
+
+  /// The layout of every pipeline.
+  [[nodiscard]] vk::PipelineLayout layout() const { return *layout_; }
+
+  void dispatch(vk::Pipeline pipeline, uint32_t groups, std::span<const uint32_t> arguments, std::span<const Use> uses);
+
+  /// Copies between a staging buffer and the tensor memory `use`. Once the ticket is waited for, the
+  /// host may touch the staging buffer again.
+  Ticket transfer(Place staging, Place tensor, const Use& use);
+
+  /// Starts whatever is recorded.
+  void submit();
+  void wait(Ticket ticket);
+  void synchronize();
+
+ private:
+  // Enough batches that the device never runs dry, and few enough to bound the work queued.
+  static constexpr size_t kBatches = 8;
+
+  const vk::raii::CommandBuffer& begin_command(std::span<const Use> uses);
+  void end_command();
+  void submit_locked();
+  void wait_for(Ticket ticket);
+  void check_alive() const;
+
+  const Features& features_;
+  const vk::raii::Device& device_;
+  vk::raii::Queue queue_;
+  vk::raii::Semaphore finished_;  // counts finished batches
+  vk::raii::CommandPool pool_;
+  vk::raii::CommandBuffers batches_;
+
+  Buffer arguments_;  // a region for each batch
+  vk::raii::DescriptorSetLayout set_layout_;
+  vk::raii::DescriptorPool set_pool_;
+  vk::raii::DescriptorSets sets_;
+  vk::raii::PipelineLayout layout_;
+
+  std::mutex mutex_;
+  Hazards hazards_;
+  Ticket recording_ = 1;
+  struct {
+    int commands = 0;
+    uint64_t traffic = 0;
+    uint32_t argument_bytes = 0;
+    vk::Pipeline pipeline;
+  } batch_;
+  std::atomic<bool> lost_ = false;
+};
+
+}  // namespace tk::vulkan

@@ -1,0 +1,182 @@
+#include "vulkan/runtime.h"
+
+#include <pthread.h>
+
+#include <cstring>
+
+#include "engine/plan.h"
+#include "vulkan/compiler.h"
+#include "vulkan/staging.h"
+#include "vulkan/torch_private.h"
+
+namespace tk::vulkan {
+namespace {
+
+struct Pipeline final : Kernel {
+  vk::raii::Pipeline handle{nullptr};
+};
+
+class Device final : public Backend {
+ public:
+  Device(const Adapter& adapter, c10::DeviceIndex index)
+      : Backend(adapter.features.limits),
+        adapter_(adapter),
+        device_(adapter.open()),
+        queue_(adapter, device_),
+        memory_(adapter, device_, queue_, index),
+        staging_(adapter, device_, queue_, memory_) {}
+
+  void launch(const Launch& launch, std::span<const uint32_t> arguments) override {
+    Arguments untagged(arguments.begin(), arguments.end());
+    c10::SmallVector<Use, 8> uses;
+    for (const Binding& binding : launch.bindings) {
+      uint32_t* const slot = &untagged[2 * uses.size()];
+      slot[1] ^= kPointerTag >> 32;
+      uses.push_back({.address = (uint64_t{slot[1]} << 32) | slot[0],
+                      .bytes = static_cast<uint64_t>(binding.bytes),
+                      .writes = binding.written});
+    }
+    queue_.dispatch(*static_cast<const Pipeline*>(launch.kernel)->handle, launch.groups, untagged, uses);
+  }
+
+  Memory& allocator() override { return memory_; }
+  Queue& queue() { return queue_; }
+  Staging& staging() { return staging_; }
+
+ private:
+  std::unique_ptr<Kernel> compile(const Source& source) override {
+    TORCH_CHECK(source.argument_bytes <= Queue::kMaxArgumentBytes, "too many tensors and dims for one kernel");
+    const std::vector<uint32_t> code = compile_shader(source, adapter_.features);
+    const vk::raii::ShaderModule module(device_, {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
+    auto pipeline = std::make_unique<Pipeline>();
+    pipeline->handle = device_.createComputePipeline(
+        nullptr, {.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
+                  .layout = queue_.layout()});
+    return pipeline;
+  }
+
+  const Adapter& adapter_;
+  vk::raii::Device device_;
+  Queue queue_;
+  Memory memory_;
+  Staging staging_;
+};
+
+// Nothing here is ever destroyed, because tensors and threads may outlive any destructor.
+struct Runtime {
+  static constexpr size_t kMaxDevices = 64;
+
+  std::atomic<bool> forked = false;
+  std::mutex opening;
+  std::array<std::atomic<Device*>, kMaxDevices> devices{};
+};
+
+Runtime& runtime() {
+  static auto* const kRuntime = new Runtime;
+  return *kRuntime;
+}
+
+void check_not_forked() {
+  TORCH_CHECK(!is_forked(), "Vulkan cannot be used in a process that was forked after it started; use the 'spawn' start method");
+}
+
+const Adapters& adapters() {
+  check_not_forked();
+  static const Adapters* const kAdapters = [] {
+    pthread_atfork(nullptr, nullptr, [] { runtime().forked = true; });
+    return new Adapters;
+  }();
+  return *kAdapters;
+}
+
+const Adapter& adapter(c10::DeviceIndex index) {
+  TORCH_CHECK(device_count() > 0, "Vulkan is not available: ", problem());
+  TORCH_CHECK(index >= 0 && index < device_count(), "there is no vulkan:", +index, "; this machine has ",
+              +device_count(), " Vulkan device(s)");
+  return adapters().found[index];
+}
+
+Device* device_if_open(c10::DeviceIndex index) {
+  check_not_forked();
+  return index >= 0 && std::cmp_less(+index, Runtime::kMaxDevices) ? runtime().devices.at(index).load() : nullptr;
+}
+
+// A driver's threads must be idle before its libraries are torn down.
+void finish_at_exit() {
+  if (is_forked()) return;
+  for (c10::DeviceIndex index = 0; index < device_count(); ++index) {
+    try {
+      synchronize(index);
+    } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
+    }
+  }
+}
+
+Device& device(c10::DeviceIndex index) {
+  if (Device* const open = device_if_open(index)) return *open;
+  const Adapter& chosen = adapter(index);
+  const std::scoped_lock lock(runtime().opening);
+  std::atomic<Device*>& slot = runtime().devices.at(index);
+  if (slot == nullptr) {
+    add_autograd_threads(index + 1);
+    slot = new Device(chosen, index);
+    std::ignore = std::atexit(finish_at_exit);
+  }
+  return *slot;
+}
+
+}  // namespace
+
+c10::DeviceIndex device_count() {
+  return static_cast<c10::DeviceIndex>(std::min(adapters().found.size(), Runtime::kMaxDevices));
+}
+
+std::string problem() { return adapters().problem; }
+
+const Features& features(c10::DeviceIndex index) { return adapter(index).features; }
+
+c10::DeviceIndex& current_device() {
+  thread_local c10::DeviceIndex index = 0;
+  return index;
+}
+
+bool is_forked() { return runtime().forked; }
+
+Backend& backend(c10::DeviceIndex index) { return device(index); }
+
+void upload(c10::DeviceIndex index, void* to, const void* from, size_t bytes) {
+  device(index).staging().upload(address_of(to), static_cast<const std::byte*>(from), bytes);
+}
+
+void download(c10::DeviceIndex index, void* to, const void* from, size_t bytes) {
+  device(index).staging().download(static_cast<std::byte*>(to), address_of(from), bytes);
+}
+
+void copy_bytes(c10::DeviceIndex index, void* to, const void* from, size_t bytes) {
+  const std::array<const void*, 2> buffers{from, to};
+  const auto operand = [&](int buffer) {
+    return Operand{.buffer = buffer,
+                   .misalignment = static_cast<int>(address_of(buffers.at(buffer)) % kVectorBytes),
+                   .strides = {1}};
+  };
+  Program program{.sizes = {static_cast<int64_t>(bytes)}};
+  program.add_output(program.add_input(ScalarType::Byte, operand(0)), operand(1));
+  Plan(std::move(program), device(index)).run(buffers);
+}
+
+void synchronize(c10::DeviceIndex index) {
+  if (Device* const open = device_if_open(index)) open->queue().synchronize();
+}
+
+MemoryUse memory_use(c10::DeviceIndex index) {
+  Device* const open = device_if_open(index);
+  return open != nullptr ? open->allocator().use() : MemoryUse{};
+}
+
+void empty_cache() {
+  for (c10::DeviceIndex index = 0; std::cmp_less(+index, Runtime::kMaxDevices); ++index) {
+    if (Device* const open = device_if_open(index)) open->allocator().release_free_blocks();
+  }
+}
+
+}  // namespace tk::vulkan

@@ -1,0 +1,41 @@
+#pragma once
+
+// The Vulkan devices, by index, for code that has no need of Vulkan's headers. The loader is opened
+// by the first of these calls that needs it, and a device by the first that names it.
+
+#include "engine/backend.h"
+#include "vulkan/features.h"
+
+namespace tk::vulkan {
+
+struct MemoryUse {
+  uint64_t allocated = 0;  ///< By tensors.
+  uint64_t reserved = 0;   ///< From the driver.
+};
+
+c10::DeviceIndex device_count();
+
+/// Why there is no device, and what to install. Empty if there is one.
+std::string problem();
+
+const Features& features(c10::DeviceIndex index);
+
+/// The device that "vulkan" means on this thread.
+c10::DeviceIndex& current_device();
+
+/// Whether this process was forked from one that had opened the loader.
+bool is_forked();
+
+Backend& backend(c10::DeviceIndex index);
+
+void upload(c10::DeviceIndex index, void* to, const void* from, size_t bytes);
+void download(c10::DeviceIndex index, void* to, const void* from, size_t bytes);
+/// Within one device.
+void copy_bytes(c10::DeviceIndex index, void* to, const void* from, size_t bytes);
+
+/// These open nothing: with no device open they have nothing to do.
+void synchronize(c10::DeviceIndex index);
+MemoryUse memory_use(c10::DeviceIndex index);
+void empty_cache();
+
+}  // namespace tk::vulkan

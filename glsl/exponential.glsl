@@ -1,0 +1,17 @@
+// exp and log for float, on the cores of kernels/power.h. GLSL's own lose accuracy for large
+// arguments and near 1.
+
+float op_exp(float a) {
+  const float log2_e = 1.44269502;
+  const float log2_e_low = 1.92596303e-8;
+  precise float high = a * log2_e;
+  return exp2_pair(high, fma(a, log2_e_low, residual(a, log2_e, -high)));
+}
+
+float op_log(float a) {
+  FloatPair binary = log2_pair(abs(a));
+  precise float sum = binary.high + binary.low;
+  precise float lost = (binary.high - sum) + binary.low;
+  precise float result = fma(sum, 0.693147182, fma(lost, 0.693147182, sum * -1.90465421e-9));
+  return a < 0.0 ? NOT_A_NUMBER : isinf(binary.high) ? binary.high : result;
+}

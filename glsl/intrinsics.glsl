@@ -1,0 +1,65 @@
+// GLSL's built-ins, under the names that kernels/ uses.
+
+#define SHARED shared
+#define UNROLL [[unroll]]
+#define ROLLED [[dont_unroll]]
+#define NATIVE_BFLOAT16 0
+
+// Execution modes and their capabilities, by their numbers in SPIR-V. Without them a driver may
+// assume that there are no NaNs, infinities or signed zeros, and may flush or truncate.
+#define PRESERVE_SPECIALS(bits) spirv_execution_mode(capabilities = [4466], 4461, bits)
+#define PRESERVE_DENORMALS(bits) spirv_execution_mode(capabilities = [4464], 4459, bits)
+#define ROUND_TO_EVEN(bits) spirv_execution_mode(capabilities = [4467], 4462, bits)
+
+#if PRESERVES_SPECIALS_32
+PRESERVE_SPECIALS(32);
+#endif
+#if PRESERVES_DENORMALS_32
+PRESERVE_DENORMALS(32);
+#endif
+#if ROUNDS_TO_EVEN_32
+ROUND_TO_EVEN(32);
+#endif
+#if USES_FLOAT64 && PRESERVES_SPECIALS_64
+PRESERVE_SPECIALS(64);
+#endif
+#if USES_FLOAT64 && PRESERVES_DENORMALS_64
+PRESERVE_DENORMALS(64);
+#endif
+
+uint thread_index() { return gl_LocalInvocationID.x; }
+
+// An axis may be limited to 65,535 groups, so long grids are folded into two.
+uint group_index() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x; }
+
+uint shuffle_xor(uint word, uint mask) {
+#if SUBGROUP_BITS > 0
+  return subgroupShuffleXor(word, mask);
+#else
+  return word;  // never reached: a subgroup of one has nobody to shuffle with
+#endif
+}
+
+uint multiply_high(uint a, uint b) {
+  uint high, low;
+  umulExtended(a, b, high, low);
+  return high;
+}
+
+uint funnel_right(uint low, uint high, uint bits) { return low >> bits | high << 1 << 31u - bits; }
+
+uint bits_of(float value) { return floatBitsToUint(value); }
+float float_from_bits(uint bits) { return uintBitsToFloat(bits); }
+
+#if NATIVE_FLOAT16
+PRESERVE_SPECIALS(16);
+PRESERVE_DENORMALS(16);
+ROUND_TO_EVEN(16);
+
+float float_from_float16(uint bits) { return float(unpackFloat2x16(bits).x); }
+
+uint float16_from_float(float value) {
+  precise f16vec2 pair = f16vec2(value, 0.0);
+  return packFloat2x16(pair);
+}
+#endif

@@ -1,0 +1,45 @@
+// The compute shader. The files in kernels/ are written in what GLSL and CUDA have in common; the
+// files beside this one supply the rest. csrc/vulkan/compiler.cpp defines what the device has.
+
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#extension GL_EXT_buffer_reference2 : require
+#extension GL_EXT_buffer_reference_uvec2 : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_scalar_block_layout : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#extension GL_EXT_spirv_intrinsics : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+
+#define inline
+#define constexpr const
+#define INOUT(Type) inout Type
+#define INOUT_ARRAY(Type, name, length) inout Type name[length]
+
+#include "generated/constants.h"
+#include "glsl/intrinsics.glsl"
+#include "glsl/memory.glsl"
+#include "glsl/math.glsl"
+#if USES_FLOAT64
+#include "glsl/float64.glsl"
+#endif
+#include "kernels/formats.h"
+#include "kernels/functions.h"
+#include "glsl/exponential.glsl"
+#include "kernels/arguments.h"
+
+#if PUSHES_ARGUMENTS
+layout(push_constant, std430) uniform Block { Arguments args; };
+#else
+layout(binding = 0, std430) uniform Block { Arguments args; };
+#endif
+
+#include "kernels/family.h"
+
+layout(local_size_x = THREADS) in;
+
+void main() {
+  if (group_index() < args.groups) run_group();
+}

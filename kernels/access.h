@@ -1,0 +1,195 @@
+// How a thread reads and writes a run: WIDTH neighbours in the inner index space, kept as raw words.
+// An `operand` parameter is always a compile-time constant, so each call folds to one access mode.
+
+struct Run {
+  uint word[RUN_WORDS];
+};
+
+struct Runs {
+  Run of[OPERANDS];
+};
+
+struct Offsets {
+  uint of[OPERANDS];
+};
+
+inline uint quotient(uint dividend, Divisor divisor) {
+  return (multiply_high(dividend, divisor.multiplier) + dividend) >> divisor.shift;
+}
+
+inline Offsets origin() {
+  Offsets offsets;
+  UNROLL for (int operand = 0; operand < OPERANDS; ++operand) offsets.of[operand] = 0u;
+  return offsets;
+}
+
+inline Offsets step_along(Offsets offsets, const int dim, uint steps) {
+  UNROLL for (int operand = 0; operand < OPERANDS; ++operand) {
+    offsets.of[operand] += steps * args.dim[dim].stride[operand];
+  }
+  return offsets;
+}
+
+inline Offsets locate(Offsets offsets, const int first_dim, const int rank, uint index) {
+  UNROLL for (int dim = first_dim; dim < first_dim + rank; ++dim) {
+    uint rest = dim + 1 < first_dim + rank ? quotient(index, args.dim[dim].extent) : 0u;
+    offsets = step_along(offsets, dim, index - rest * args.dim[dim].extent.size);
+    index = rest;
+  }
+  return offsets;
+}
+
+inline Offsets locate_outer(uint index) { return locate(origin(), INNER_RANK, OUTER_RANK, index); }
+
+// The address of an inner index. A linear operand needs no division to find it.
+inline Address address_of(const int operand, Offsets base, uint index) {
+  Offsets offsets = LINEAR[operand] ? step_along(base, 0, index) : locate(base, 0, INNER_RANK, index);
+  return advance(args.address[operand], offsets.of[operand]);
+}
+
+inline Words element(Run run, const int size, const int j) {
+  if (size < 4) return one_word(run.word[j * size / 4] >> j * size % 4 * 8 & (1u << size * 8) - 1u);
+  Words stored = one_word(0u);
+  UNROLL for (int i = 0; i < size / 4; ++i) stored[i] = run.word[j * size / 4 + i];
+  return stored;
+}
+
+// A run's elements must be set in order.
+inline void set_element(INOUT(Run) run, const int size, const int j, Words stored) {
+  if (j * size % 4 != 0) {
+    run.word[j * size / 4] |= stored.x << j * size % 4 * 8;
+  } else {
+    UNROLL for (int i = 0; i < (size + 3) / 4; ++i) run.word[j * size / 4 + i] = stored[i];
+  }
+}
+
+inline Words constant_at(const int first_word, const int size) {
+  Words stored = one_word(0u);
+  UNROLL for (int i = 0; i < (size + 3) / 4; ++i) stored[i] = args.constant[first_word + i];
+  return stored;
+}
+
+// Bytes [first, end) of a run of 4, 8 or 16 bytes at any alignment, from two aligned loads. `at` is
+// the address of byte `first`. Each load holds a wanted byte, so neither leaves the tensor's pages.
+inline Run load_shifted(Address at, const int bytes, uint first, uint end) {
+  const int words = bytes / 4;
+  Words low = load(align_down(at, bytes), bytes);
+  Words high = load(align_down(advance(at, end - first - 1u), bytes), bytes);
+  uint window[8];
+  UNROLL for (int i = 0; i < words; ++i) {
+    window[i] = low[i];
+    window[words + i] = high[i];
+  }
+  // Registers cannot be indexed, so slide the window by selects, one bit of the shift at a time.
+  uint shift = low_bits(at) - first;
+  UNROLL for (int slide = 2; slide >= 1; --slide) {
+    UNROLL for (int i = 0; i < words + slide; ++i) {
+      if (slide < words) window[i] = (shift & uint(4 * slide)) != 0u ? window[i + slide] : window[i];
+    }
+  }
+  Run run;
+  UNROLL for (int i = 0; i < words; ++i) {
+    run.word[i] = funnel_right(window[i], window[i + 1], (shift & 3u) * 8u);
+  }
+  return run;
+}
+
+// Elements [first, end) of a run of `width`, which lie `stride` bytes apart from `at` on.
+// The other elements hold no meaning.
+inline Run load_piece(const int operand, const int width, Address at, uint stride, uint first,
+                      uint end) {
+  const int size = SIZE[operand];
+  const int bytes = size * width;
+  if (ACCESS[operand] == SHIFTED) return load_shifted(at, bytes, first * uint(size), end * uint(size));
+  Run run;
+  if (ACCESS[operand] == VECTOR) {
+    UNROLL for (int start = 0; start < bytes; start += 16) {
+      uint offset = start == 0 || end * uint(size) > uint(start) ? uint(start) : 0u;
+      Words stored = load(advance(at, offset), min(bytes, 16));
+      UNROLL for (int i = 0; i < (min(bytes, 16) + 3) / 4; ++i) run.word[start / 4 + i] = stored[i];
+    }
+    return run;
+  }
+  UNROLL for (int j = 0; j < width; ++j) {
+    uint steps = ACCESS[operand] == UNIFORM ? 0u : min(max(uint(j), first), end - 1u) - first;
+    set_element(run, size, j, load(advance(at, steps * stride), size));
+  }
+  return run;
+}
+
+// How many elements of the run at `index` exist.
+inline uint valid_in_run(uint index) {
+  return RAGGED ? min(uint(WIDTH), args.inner_count - index) : uint(WIDTH);
+}
+
+// How many of them come before the fastest dim wraps round.
+inline uint valid_in_row(uint index) {
+  if (!RAGGED || INNER_RANK == 1) return valid_in_run(index);
+  Divisor row = args.dim[0].extent;
+  return min(uint(WIDTH), (quotient(index, row) + 1u) * row.size - index);
+}
+
+// Threads past the end load the last run again: a branch here would keep a thread's loads from
+// being in flight together.
+inline uint bounded_run(uint index) {
+  return min(index, (args.inner_count - 1u) / uint(WIDTH) * uint(WIDTH));
+}
+
+inline Runs load_runs(Offsets base, uint index) {
+  Runs runs;
+  UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
+    if (TRANSPOSED[operand]) continue;
+    if (ACCESS[operand] == SCATTERED) {
+      UNROLL for (int j = 0; j < WIDTH; ++j) {
+        Address at = address_of(operand, base, index + min(uint(j), valid_in_run(index) - 1u));
+        set_element(runs.of[operand], SIZE[operand], j, load(at, SIZE[operand]));
+      }
+    } else {
+      uint end = LINEAR[operand] ? valid_in_run(index) : valid_in_row(index);
+      runs.of[operand] = load_piece(operand, WIDTH, address_of(operand, base, index),
+                                    args.dim[0].stride[operand], 0u, end);
+    }
+  }
+  return runs;
+}
+
+// The first `bytes` bytes of `front`, and the rest of `back`.
+inline Run splice(Run front, Run back, const int words, uint bytes) {
+  UNROLL for (int i = 0; i < words; ++i) {
+    uint kept = uint(min(max(int(bytes) - 4 * i, 0), 4));
+    uint mask = kept == 4u ? 0xffffffffu : (1u << 8u * kept) - 1u;
+    front.word[i] = (front.word[i] & mask) | (back.word[i] & ~mask);
+  }
+  return front;
+}
+
+// Completes runs that reach into the next row. Call it once all of the thread's loads are issued.
+inline void mend_runs(INOUT(Runs) runs, Offsets base, uint index) {
+  uint split = valid_in_row(index);
+  if (!RAGGED || INNER_RANK == 1 || split >= valid_in_run(index)) return;
+  UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
+    if (LINEAR[operand] || ACCESS[operand] == SCATTERED) continue;
+    const int size = SIZE[operand];
+    Run back = load_piece(operand, WIDTH, address_of(operand, base, index + split),
+                          args.dim[0].stride[operand], split, uint(WIDTH));
+    runs.of[operand] = splice(runs.of[operand], back, (size * WIDTH + 3) / 4, split * uint(size));
+  }
+}
+
+inline void store_run(const int operand, Run run, Offsets base, uint index) {
+  const int size = SIZE[operand];
+  const int bytes = size * WIDTH;
+  if (ACCESS[operand] == VECTOR && valid_in_run(index) == uint(WIDTH)) {
+    UNROLL for (int start = 0; start < bytes; start += 16) {
+      Words stored = one_word(0u);
+      UNROLL for (int i = 0; i < (min(bytes, 16) + 3) / 4; ++i) stored[i] = run.word[start / 4 + i];
+      store(advance(address_of(operand, base, index), uint(start)), min(bytes, 16), stored);
+    }
+    return;
+  }
+  UNROLL for (int j = 0; j < WIDTH; ++j) {
+    if (uint(j) < valid_in_run(index)) {
+      store(address_of(operand, base, index + uint(j)), size, element(run, size, j));
+    }
+  }
+}

@@ -1,0 +1,33 @@
+// What a launch passes to a kernel. csrc/engine/launch.cpp packs these words in this order.
+
+// Divides numbers below 2^31 by `size` with a multiplication and a shift.
+struct Divisor {
+  uint size;
+  uint multiplier;
+  uint shift;
+};
+
+struct Dim {
+  Divisor extent;
+  uint stride[OPERANDS];  // in bytes
+};
+
+// Kernels walk two index spaces, each flattened, fastest dim first. Runs lie along the inner one.
+struct Arguments {
+  Address address[OPERANDS];
+  uint groups;
+  uint inner_count;
+  uint outer_count;
+  uint lane_bits;   // reductions: log2 of the threads that stand side by side
+  uint chunk;       // reductions: how many reduced elements one group takes
+  Divisor grid[2];  // groups along the grid's two fastest axes
+  uint constant[CONSTANT_WORDS];
+  Dim dim[INNER_RANK + OUTER_RANK];
+};
+
+#if TILE_WORDS > 0
+SHARED uint tile[TILE_WORDS];
+#endif
+#if SHARED_SUMS > 0
+SHARED Sum shared_sums[SHARED_SUMS];
+#endif

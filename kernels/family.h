@@ -1,0 +1,16 @@
+// The kernel proper: defines run_group(). cuda/kernel.cuh and glsl/kernel.glsl wrap it.
+
+#include "kernels/access.h"
+#include "kernels/evaluate.h"
+
+#if FAMILY == MAP
+#include "kernels/map.h"
+#elif FAMILY == TILE
+#include "kernels/tile.h"
+#elif FAMILY == ROWS
+#include "kernels/reduce_rows.h"
+#elif FAMILY == SHORT_ROWS
+#include "kernels/reduce_short_rows.h"
+#elif FAMILY == COLUMNS
+#include "kernels/reduce_columns.h"
+#endif

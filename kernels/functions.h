@@ -1,0 +1,41 @@
+// The operators' scalar functions, for each compute type that the program uses.
+// GLSL has no templates, so a generic file is included once per type.
+
+#include "kernels/power.h"
+
+#define Number int
+#include "kernels/number.h"
+#include "kernels/ordered.h"
+#include "kernels/integer.h"
+#undef Number
+
+#if USES_INT64
+#define Number int64_t
+#include "kernels/number.h"
+#include "kernels/ordered.h"
+#include "kernels/integer.h"
+#undef Number
+#endif
+
+#define Number float
+#include "kernels/number.h"
+#include "kernels/ordered.h"
+#include "kernels/real.h"
+#undef Number
+
+#if USES_FLOAT64
+#define Number double
+#include "kernels/number.h"
+#include "kernels/ordered.h"
+#include "kernels/real.h"
+#undef Number
+#endif
+
+#if USES_COMPLEX
+#define Number Complex<float>
+#include "kernels/number.h"
+#undef Number
+#define Number Complex<double>
+#include "kernels/number.h"
+#undef Number
+#endif

@@ -1,0 +1,17 @@
+// Elementwise programs. A thread owns RUNS runs of the flattened output.
+
+inline void run_group() {
+  const uint step = uint(THREADS * WIDTH);
+  uint first = group_index() * step * uint(RUNS) + thread_index() * uint(WIDTH);
+  Runs runs[RUNS];
+  UNROLL for (int r = 0; r < RUNS; ++r) {
+    runs[r] = load_runs(origin(), bounded_run(first + uint(r) * step));
+  }
+  UNROLL for (int r = 0; r < RUNS; ++r) {
+    uint index = first + uint(r) * step;
+    if (index < args.inner_count) {
+      mend_runs(runs[r], origin(), index);
+      finish_runs(runs[r], origin(), index, no_totals());
+    }
+  }
+}

@@ -1,0 +1,81 @@
+// pow for float, without branches: 2^(y log2 |x|), then the sign. y log2 |x| reaches 150, so a
+// result within 4 ULP needs the logarithm to about 30 bits. The polynomials are minimax fits.
+
+struct FloatPair {
+  float high;
+  float low;
+};
+
+inline bool is_finite_nonzero(float value) {
+  return (bits_of(value) & 0x7fffffffu) - 1u < 0x7f7fffffu;
+}
+
+inline FloatPair log2_pair(float x) {
+  bool denormal = x < 1.17549435e-38f;
+  uint bits = bits_of(denormal ? x * 16777216.0f : x);
+  // x = 2^exponent * m, with m between sqrt(1/2) and sqrt(2).
+  int shift = int(bits - 0x3f3504f3u) >> 23;
+  float exponent = float(shift) - (denormal ? 24.0f : 0.0f);
+  float m = float_from_bits(bits - (uint(shift) << 23));
+
+  // ln m = 2 atanh(s) = 2s + 2s^3/3 + ..., where s = (m - 1) / (m + 1).
+  precise float n = m - 1.0f;
+  precise float inverse = rough_reciprocal(m + 1.0f);
+  precise float s = n * inverse;
+  precise float s_low = residual(-s, n, fma(-2.0f, s, n)) * inverse;
+  precise float z = s * s;
+  precise float series = fma(fma(fma(0.336492002f, z, 0.411927223f), z, 0.577078819f), z, 0.961796701f);
+
+  const float scale = 2.88539004f;  // 2 / ln 2, and below what rounding took from it
+  const float scale_low = 3.85192598e-8f;
+  precise float high = fma(s, scale, exponent);
+  precise float low = residual(s, scale, exponent - high);
+  low = fma(s_low, fma(z, scale, scale), low);
+  low = fma(s, fma(z, series, scale_low), low);
+  FloatPair result = {is_finite_nonzero(x) ? high : rough_log2(x), low};
+  return result;
+}
+
+// 2^(high + low). `low` may reach a hundredth of `high`, and is ignored where that is out of range.
+inline float exp2_pair(float high, float low) {
+  bool in_range = abs(high) < 200.0f;
+  float part = in_range ? low : 0.0f;
+  float bounded = op_minimum(op_maximum(high, -200.0f), 200.0f);
+  // Adding 1.5 * 2^23 leaves the nearest integer in the lowest bits.
+  precise float shifted = (bounded + part) + 12582912.0f;
+  precise float f = (bounded - (shifted - 12582912.0f)) + part;
+  precise float p = fma(fma(fma(1.53293106e-4f, f, 1.33909704e-3f), f, 9.61849932e-3f), f, 0.0555035956f);
+  p = fma(fma(fma(p, f, 0.240226477f), f, 0.693147182f), f, 1.0f);
+  // Two factors, because 2^whole alone may overflow or be denormal.
+  int whole = int(bits_of(shifted) - 0x4b400000u);
+  int first = whole >> 1;
+  precise float result = p * float_from_bits(uint(first + 127) << 23) *
+                         float_from_bits(uint(whole - first + 127) << 23);
+  return result;
+}
+
+// Turns |x|^y into x^y.
+inline float signed_power(float magnitude, float x, float y) {
+  bool whole = trunc(y) == y;
+  bool odd = whole && trunc(0.5f * y) != 0.5f * y;
+  uint bits = bits_of(magnitude) | (odd ? bits_of(x) & 0x80000000u : 0u);
+  if (!whole && bits_of(x) - 0x80000001u < 0x7f7fffffu) bits = 0x7fffffffu;  // finite x < 0
+  bool unit = y == 0.0f || x == 1.0f || (x == -1.0f && isinf(y));
+  return unit ? 1.0f : float_from_bits(bits);
+}
+
+inline float op_pow(float x, float y) {
+  FloatPair logarithm = log2_pair(abs(x));
+  precise float high = y * logarithm.high;
+  precise float low = fma(y, logarithm.low, residual(y, logarithm.high, -high));
+  return signed_power(exp2_pair(high, low), x, y);
+}
+
+// For 16-bit results, where the hardware's logarithm serves. Its error is absolute, so near 1, where
+// a large y would magnify it, a series takes over.
+inline float op_pow_narrow(float x, float y) {
+  precise float n = abs(x) - 1.0f;
+  precise float series = n * fma(fma(fma(-0.36067376f, n, 0.48089835f), n, -0.72134752f), n, 1.44269504f);
+  precise float exponent = y * (abs(n) < 0.0625f ? series : rough_log2(abs(x)));
+  return signed_power(rough_exp2(exponent), x, y);
+}

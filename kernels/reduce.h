@@ -1,0 +1,55 @@
+// What the three reductions share. Sums are formed in a fixed order, so results repeat bit for bit.
+
+struct Partials {
+  Sum of[PARTIALS];
+};
+
+inline Sum shuffle_sum(Sum value, uint mask) {
+  Words stored = encode_sum(value);
+  UNROLL for (int i = 0; i < SUM_WORDS; ++i) stored[i] = shuffle_xor(stored[i], mask);
+  return decode_sum(stored);
+}
+
+// Adds up the partials of threads whose indices differ only in bits [first_bit, end_bit), and
+// leaves the total with each of them. Every thread of the group must call it.
+inline void combine(INOUT(Partials) partials, uint first_bit, uint end_bit) {
+  uint bit = first_bit;
+  for (; bit < min(end_bit, uint(SUBGROUP_BITS)); ++bit) {
+    UNROLL for (int i = 0; i < PARTIALS; ++i) {
+      partials.of[i] = op_add(partials.of[i], shuffle_sum(partials.of[i], 1u << bit));
+    }
+  }
+  for (; bit < end_bit; ++bit) {
+    UNROLL for (int i = 0; i < PARTIALS; ++i) {
+      shared_sums[uint(i * THREADS) + thread_index()] = partials.of[i];
+    }
+    barrier();
+    UNROLL for (int i = 0; i < PARTIALS; ++i) {
+      Sum other = shared_sums[uint(i * THREADS) + (thread_index() ^ 1u << bit)];
+      partials.of[i] = op_add(partials.of[i], other);
+    }
+    barrier();
+  }
+}
+
+// Where a reduction is split across groups, the last operand holds `count` sums for each split.
+inline Offsets split_offsets(Offsets offsets, uint split, uint count) {
+  offsets.of[OPERANDS - 1] += split * count * uint(SIZE[OPERANDS - 1]);
+  return offsets;
+}
+
+// Computes the outputs that have one element per row, and stores them.
+inline void finish_row(Offsets row, Totals totals) {
+  Runs runs;
+  UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
+    Words stored = load(advance(args.address[operand], row.of[operand]), SIZE[operand]);
+    set_element(runs.of[operand], SIZE[operand], 0, stored);
+  }
+  evaluate(SUMS, runs, 0, totals);
+  UNROLL for (int operand = INPUTS; operand < OPERANDS; ++operand) {
+    if (PER_ROW[operand]) {
+      store(advance(args.address[operand], row.of[operand]), SIZE[operand],
+            element(runs.of[operand], SIZE[operand], 0));
+    }
+  }
+}

@@ -1,0 +1,77 @@
+// Elementwise programs with an input whose fastest dim is not the output's. x is the inner index
+// space and y the first outer dim. Transposed inputs are read along y into shared memory, and
+// taken from there along x.
+
+// Each run's worth of columns starts four banks on, so that a warp's reads do not collide.
+inline uint tile_word(const int operand, uint x, uint y) {
+  const uint size = uint(SIZE[operand]);
+  return uint(TILE_START[operand]) + x * (uint(TILE_HEIGHT) * size / 4u) + x / uint(WIDTH) * 4u +
+         y * size / 4u;
+}
+
+// Copies `operand`'s part of the tile to shared memory, 16 bytes at a time.
+inline void stage(const int operand, Offsets corner, uint left, uint height) {
+  const int width = 16 / SIZE[operand];
+  const int per_column = TILE_HEIGHT / width;
+  const int pieces = TILE_WIDTH * per_column;
+  UNROLL for (int first = 0; first < pieces; first += THREADS) {
+    uint piece = uint(first) + thread_index();
+    uint x = piece / uint(per_column);
+    uint y = piece % uint(per_column) * uint(width);
+    uint inside = min(y, (height - 1u) / uint(width) * uint(width));
+    Address at = address_of(operand, step_along(corner, INNER_RANK, inside),
+                            min(left + x, args.inner_count - 1u));
+    Run run = load_piece(operand, width, at, args.dim[INNER_RANK].stride[operand], 0u,
+                         min(uint(width), height - inside));
+    if (pieces >= THREADS || piece < uint(pieces)) {
+      UNROLL for (int i = 0; i < 4; ++i) tile[tile_word(operand, x, y) + uint(i)] = run.word[i];
+    }
+  }
+}
+
+inline Run unstage(const int operand, uint x, uint y) {
+  const int size = SIZE[operand];
+  Run run;
+  UNROLL for (int j = 0; j < WIDTH; ++j) {
+    uint word = tile_word(operand, x + uint(j), y);
+    Words stored = one_word(0u);
+    UNROLL for (int i = 0; i < (size + 3) / 4; ++i) stored[i] = tile[word + uint(i)];
+    if (size < 4) stored.x = stored.x >> y * uint(size) % 4u * 8u & (1u << size * 8) - 1u;
+    set_element(run, size, j, stored);
+  }
+  return run;
+}
+
+inline void run_group() {
+  uint strip = quotient(group_index(), args.grid[0]);
+  uint plane = quotient(strip, args.grid[1]);
+  uint left = (group_index() - strip * args.grid[0].size) * uint(TILE_WIDTH);
+  uint top = (strip - plane * args.grid[1].size) * uint(TILE_HEIGHT);
+  uint plane_height = args.dim[INNER_RANK].extent.size;
+  uint height = plane_height - top;  // may exceed the tile's
+  Offsets corner = locate_outer(plane * plane_height + top);
+
+  // A thread's runs are neighbours in y, so one word of the tile serves several of them.
+  const uint lanes = uint(TILE_WIDTH / WIDTH);
+  uint x = thread_index() % lanes * uint(WIDTH);
+  uint y = thread_index() / lanes * uint(RUNS);
+  Runs runs[RUNS];
+  UNROLL for (int r = 0; r < RUNS; ++r) {
+    Offsets row = step_along(corner, INNER_RANK, min(y + uint(r), height - 1u));
+    runs[r] = load_runs(row, bounded_run(left + x));
+  }
+  UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
+    if (TRANSPOSED[operand]) stage(operand, corner, left, height);
+  }
+  barrier();
+  UNROLL for (int r = 0; r < RUNS; ++r) {
+    UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
+      if (TRANSPOSED[operand]) runs[r].of[operand] = unstage(operand, x, y + uint(r));
+    }
+  }
+  UNROLL for (int r = 0; r < RUNS; ++r) {
+    if (left + x < args.inner_count && y + uint(r) < height) {
+      finish_runs(runs[r], step_along(corner, INNER_RANK, y + uint(r)), left + x, no_totals());
+    }
+  }
+}

@@ -1,0 +1,85 @@
+"""The Vulkan devices, in the manner of ``torch.cuda``. Also found as ``torch.vulkan``.
+
+Devices are numbered with discrete GPUs first, then integrated ones, and software last.
+"""
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+
+from tkops import _C
+
+Device = torch.device | str | int | None
+Properties = _C.VulkanProperties
+
+
+def is_available() -> bool:
+    """Whether there is a usable device. This starts the Vulkan loader."""
+    return device_count() > 0
+
+
+def device_count() -> int:
+    """The number of usable devices. This starts the Vulkan loader."""
+    return _C.vulkan_device_count()
+
+
+def get_device_properties(device: Device = None) -> Properties:
+    """The device's ``name``, ``driver``, ``kind``, and whether it has ``int64`` and ``float64``."""
+    return _C.vulkan_properties(_index(device))
+
+
+def get_device_name(device: Device = None) -> str:
+    """The name that the driver gives the device."""
+    return get_device_properties(device).name
+
+
+def current_device() -> int:
+    """The index that ``"vulkan"`` means on this thread."""
+    return _C.vulkan_current_device()
+
+
+def set_device(device: Device) -> None:
+    """Make ``"vulkan"`` mean this device on this thread."""
+    get_device_properties(device)  # raises if there is no such device
+    _C.vulkan_set_device(_index(device))
+
+
+@contextlib.contextmanager
+def device(device: Device) -> Iterator[None]:
+    """Make ``"vulkan"`` mean this device within a ``with`` block."""
+    previous = current_device()
+    set_device(device)
+    try:
+        yield
+    finally:
+        _C.vulkan_set_device(previous)
+
+
+def synchronize(device: Device = None) -> None:
+    """Wait for all the work that is queued on the device."""
+    _C.vulkan_synchronize(_index(device))
+
+
+def memory_allocated(device: Device = None) -> int:
+    """The bytes that tensors hold on the device."""
+    return _C.vulkan_memory_allocated(_index(device))
+
+
+def memory_reserved(device: Device = None) -> int:
+    """The bytes taken from the driver for tensors: those in use, and those cached."""
+    return _C.vulkan_memory_reserved(_index(device))
+
+
+def empty_cache() -> None:
+    """Wait for every device, and give the driver back the blocks that hold no tensor."""
+    _C.vulkan_empty_cache()
+
+
+def _index(device: Device) -> int:
+    if isinstance(device, int):
+        return device
+    parsed = torch.device("vulkan" if device is None else device)
+    if parsed.type != "vulkan":
+        raise ValueError(f"expected a Vulkan device, but got {parsed}")
+    return current_device() if parsed.index is None else parsed.index
