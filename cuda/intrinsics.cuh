@@ -4,7 +4,7 @@ using uint = unsigned int;
 using int64_t = long long;
 using uint64_t = unsigned long long;
 
-#define KERNEL extern "C" __global__ __launch_bounds__(THREADS)
+#define KERNEL extern "C" __global__ __launch_bounds__(BOUNDS)
 #define SHARED __shared__ __align__(16)
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
@@ -27,8 +27,23 @@ inline void await_earlier_kernels() {
 
 inline void* global_pointer(uint64_t address) { return __cvta_global_to_generic(address); }
 
+// Left to itself, the compiler splits a vector of floats into single stores.
+inline void store_two(uint64_t address, uint x, uint y) {
+  asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(x), "r"(y) : "memory");
+}
+
+inline void store_four(uint64_t address, uint x, uint y, uint z, uint w) {
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(x), "r"(y), "r"(z), "r"(w) : "memory");
+}
+
 inline uint multiply_high(uint a, uint b) { return __umulhi(a, b); }
 inline uint funnel_right(uint low, uint high, uint bits) { return __funnelshift_r(low, high, bits); }
+
+inline uint byte_of(uint word, int byte) { return __byte_perm(word, 0, 0x4440 + byte); }
+
+inline uint with_byte(uint word, int byte, uint value) {
+  return __byte_perm(word, value, 0x3210 + ((4 - byte) << 4 * byte));
+}
 
 inline uint bits_of(float value) { return __float_as_uint(value); }
 inline float float_from_bits(uint bits) { return __uint_as_float(bits); }
@@ -60,6 +75,17 @@ inline float rough_reciprocal(float x) {
   float result;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
   return result;
+}
+
+// These two flush denormals, which makes each a single instruction.
+inline float normal_log2(float x) {
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+inline float normal_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
 
 inline float rough_log2(float x) { return __log2f(x); }

@@ -35,6 +35,6 @@ inline void store(Address at, int bytes, Words stored) {
   if (bytes == 1) memory<unsigned char>(at) = stored.x;
   if (bytes == 2) memory<unsigned short>(at) = stored.x;
   if (bytes == 4) memory<uint>(at) = stored.x;
-  if (bytes == 8) memory<WordPair>(at) = {stored.x, stored.y};
-  if (bytes == 16) memory<Words>(at) = stored;
+  if (bytes == 8) store_two(at, stored.x, stored.y);
+  if (bytes == 16) store_four(at, stored.x, stored.y, stored.z, stored.w);
 }

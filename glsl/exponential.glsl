@@ -5,7 +5,8 @@ float op_exp(float a) {
   const float log2_e = 1.44269502;
   const float log2_e_low = 1.92596303e-8;
   precise float high = a * log2_e;
-  return exp2_pair(high, fma(a, log2_e_low, residual(a, log2_e, -high)));
+  if (!(abs(high) < 200.0)) return rough_exp2(high);
+  return unscale(exp2_pair(high, fma(a, log2_e_low, residual(a, log2_e, -high))));
 }
 
 float op_log(float a) {
@@ -13,5 +14,5 @@ float op_log(float a) {
   precise float sum = binary.high + binary.low;
   precise float lost = (binary.high - sum) + binary.low;
   precise float result = fma(sum, 0.693147182, fma(lost, 0.693147182, sum * -1.90465421e-9));
-  return a < 0.0 ? NOT_A_NUMBER : isinf(binary.high) ? binary.high : result;
+  return a < 0.0 ? NOT_A_NUMBER : is_finite_nonzero(a) ? result : rough_log2(a);
 }

@@ -48,6 +48,9 @@ uint multiply_high(uint a, uint b) {
 
 uint funnel_right(uint low, uint high, uint bits) { return low >> bits | high << 1 << 31u - bits; }
 
+uint byte_of(uint word, int byte) { return bitfieldExtract(word, 8 * byte, 8); }
+uint with_byte(uint word, int byte, uint value) { return bitfieldInsert(word, value, 8 * byte, 8); }
+
 uint bits_of(float value) { return floatBitsToUint(value); }
 float float_from_bits(uint bits) { return uintBitsToFloat(bits); }
 

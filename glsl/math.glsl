@@ -31,6 +31,9 @@ float rough_log2(float x) { return x < 1.17549435e-38 ? -INFINITY : x < INFINITY
 
 float rough_exp2(float x) { return x >= 128.0 ? INFINITY : x < -150.0 ? 0.0 : isnan(x) ? x : exp2(x); }
 
+float normal_log2(float x) { return rough_log2(x); }
+float normal_exp2(float x) { return exp2(x); }
+
 // Division may be 2.5 ULP out, which one Newton step mends.
 float op_div(float a, float b) {
   precise float rough = a / b;

@@ -48,7 +48,8 @@ inline Address address_of(const int operand, Offsets base, uint index) {
 }
 
 inline Words element(Run run, const int size, const int j) {
-  if (size < 4) return one_word(run.word[j * size / 4] >> j * size % 4 * 8 & (1u << size * 8) - 1u);
+  if (size == 1) return one_word(byte_of(run.word[j / 4], j % 4));
+  if (size == 2) return one_word(run.word[j / 2] >> j % 2 * 16 & 0xffffu);
   Words stored = one_word(0u);
   UNROLL for (int i = 0; i < size / 4; ++i) stored[i] = run.word[j * size / 4 + i];
   return stored;
@@ -56,8 +57,10 @@ inline Words element(Run run, const int size, const int j) {
 
 // A run's elements must be set in order.
 inline void set_element(INOUT(Run) run, const int size, const int j, Words stored) {
-  if (j * size % 4 != 0) {
-    run.word[j * size / 4] |= stored.x << j * size % 4 * 8;
+  if (size == 1 && j % 4 != 0) {
+    run.word[j / 4] = with_byte(run.word[j / 4], j % 4, stored.x);
+  } else if (size == 2 && j % 2 != 0) {
+    run.word[j / 2] |= stored.x << 16;
   } else {
     UNROLL for (int i = 0; i < (size + 3) / 4; ++i) run.word[j * size / 4 + i] = stored[i];
   }
@@ -68,6 +71,9 @@ inline Words constant_at(const int first_word, const int size) {
   UNROLL for (int i = 0; i < (size + 3) / 4; ++i) stored[i] = args.constant[first_word + i];
   return stored;
 }
+
+// Takes values, where `?:` on an array's elements would become an index into it.
+inline uint choose(bool first, uint a, uint b) { return first ? a : b; }
 
 // Bytes [first, end) of a run of 4, 8 or 16 bytes at any alignment, from two aligned loads. `at` is
 // the address of byte `first`. Each load holds a wanted byte, so neither leaves the tensor's pages.
@@ -84,7 +90,7 @@ inline Run load_shifted(Address at, const int bytes, uint first, uint end) {
   uint shift = low_bits(at) - first;
   UNROLL for (int slide = 2; slide >= 1; --slide) {
     UNROLL for (int i = 0; i < words + slide; ++i) {
-      if (slide < words) window[i] = (shift & uint(4 * slide)) != 0u ? window[i + slide] : window[i];
+      if (slide < words) window[i] = choose((shift & uint(4 * slide)) != 0u, window[i + slide], window[i]);
     }
   }
   Run run;
@@ -187,9 +193,12 @@ inline void store_run(const int operand, Run run, Offsets base, uint index) {
     }
     return;
   }
-  UNROLL for (int j = 0; j < WIDTH; ++j) {
-    if (uint(j) < valid_in_run(index)) {
-      store(address_of(operand, base, index + uint(j)), size, element(run, size, j));
+  // This is rare, so it is kept small: a loop that slides each element to the front of the run.
+  ROLLED for (uint j = 0u; j < valid_in_run(index); ++j) {
+    store(address_of(operand, base, index + j), size, element(run, size, 0));
+    UNROLL for (int i = 0; i < (bytes + 3) / 4; ++i) {
+      uint next = run.word[min(i + (size + 3) / 4, (bytes - 1) / 4)];
+      run.word[i] = size < 4 ? funnel_right(run.word[i], next, uint(8 * size)) : next;
     }
   }
 }

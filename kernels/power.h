@@ -1,4 +1,4 @@
-// pow for float, without branches: 2^(y log2 |x|), then the sign. y log2 |x| reaches 150, so a
+// pow for float: 2^(y log2 |x|), then the sign. y log2 |x| reaches 150, so a
 // result within 4 ULP needs the logarithm to about 30 bits. The polynomials are minimax fits.
 
 struct FloatPair {
@@ -10,6 +10,7 @@ inline bool is_finite_nonzero(float value) {
   return (bits_of(value) & 0x7fffffffu) - 1u < 0x7f7fffffu;
 }
 
+// For finite x > 0.
 inline FloatPair log2_pair(float x) {
   bool denormal = x < 1.17549435e-38f;
   uint bits = bits_of(denormal ? x * 16777216.0f : x);
@@ -32,50 +33,72 @@ inline FloatPair log2_pair(float x) {
   precise float low = residual(s, scale, exponent - high);
   low = fma(s_low, fma(z, scale, scale), low);
   low = fma(s, fma(z, series, scale_low), low);
-  FloatPair result = {is_finite_nonzero(x) ? high : rough_log2(x), low};
+  FloatPair result = {high, low};
   return result;
 }
 
-// 2^(high + low). `low` may reach a hundredth of `high`, and is ignored where that is out of range.
-inline float exp2_pair(float high, float low) {
-  bool in_range = abs(high) < 200.0f;
-  float part = in_range ? low : 0.0f;
-  float bounded = op_minimum(op_maximum(high, -200.0f), 200.0f);
+// fraction * 2^exponent
+struct Scaled {
+  float fraction;
+  int exponent;
+};
+
+// 2^(high + low), where `high` is below 200 in size, and `low` may reach a hundredth of it.
+inline Scaled exp2_pair(float high, float low) {
   // Adding 1.5 * 2^23 leaves the nearest integer in the lowest bits.
-  precise float shifted = (bounded + part) + 12582912.0f;
-  precise float f = (bounded - (shifted - 12582912.0f)) + part;
+  precise float shifted = (high + low) + 12582912.0f;
+  precise float f = (high - (shifted - 12582912.0f)) + low;
   precise float p = fma(fma(fma(1.53293106e-4f, f, 1.33909704e-3f), f, 9.61849932e-3f), f, 0.0555035956f);
   p = fma(fma(fma(p, f, 0.240226477f), f, 0.693147182f), f, 1.0f);
-  // Two factors, because 2^whole alone may overflow or be denormal.
-  int whole = int(bits_of(shifted) - 0x4b400000u);
-  int first = whole >> 1;
-  precise float result = p * float_from_bits(uint(first + 127) << 23) *
-                         float_from_bits(uint(whole - first + 127) << 23);
+  Scaled result = {p, int(bits_of(shifted) - 0x4b400000u)};
   return result;
 }
 
-// Turns |x|^y into x^y.
-inline float signed_power(float magnitude, float x, float y) {
-  bool whole = trunc(y) == y;
-  bool odd = whole && trunc(0.5f * y) != 0.5f * y;
-  uint bits = bits_of(magnitude) | (odd ? bits_of(x) & 0x80000000u : 0u);
-  if (!whole && bits_of(x) - 0x80000001u < 0x7f7fffffu) bits = 0x7fffffffu;  // finite x < 0
-  bool unit = y == 0.0f || x == 1.0f || (x == -1.0f && isinf(y));
-  return unit ? 1.0f : float_from_bits(bits);
+// In two factors, because 2^exponent alone may overflow or be denormal.
+inline float unscale(Scaled value) {
+  int first = value.exponent >> 1;
+  precise float result = value.fraction * float_from_bits(uint(first + 127) << 23) *
+                         float_from_bits(uint(value.exponent - first + 127) << 23);
+  return result;
+}
+
+// What a finite x < 0 sets in the bits of |x|^y: the sign, nothing, or all of a NaN.
+inline uint negative_base_bits(float y) {
+  return trunc(y) != y ? 0x7fffffffu : trunc(0.5f * y) != 0.5f * y ? 0x80000000u : 0u;
+}
+
+// Turns |x|^y into x^y, for finite x other than 0.
+inline float ordinary_power(float magnitude, float x, uint negative) {
+  return float_from_bits(bits_of(magnitude) | (uint(int(bits_of(x)) >> 31) & negative));
+}
+
+// The same for any x and y.
+inline float special_power(float magnitude, float x, float y, uint negative) {
+  if (y == 0.0f || x == 1.0f || (x == -1.0f && isinf(y))) return 1.0f;
+  return ordinary_power(magnitude, x, is_finite_nonzero(x) || negative == 0x80000000u ? negative : 0u);
 }
 
 inline float op_pow(float x, float y) {
+  uint negative = negative_base_bits(y);  // ahead of the branch, so that a run shares it
   FloatPair logarithm = log2_pair(abs(x));
   precise float high = y * logarithm.high;
   precise float low = fma(y, logarithm.low, residual(y, logarithm.high, -high));
-  return signed_power(exp2_pair(high, low), x, y);
+  Scaled power = exp2_pair(high, low);
+  if (is_finite_nonzero(x) && abs(high) < 124.0f) {
+    return ordinary_power(float_from_bits(bits_of(power.fraction) + (uint(power.exponent) << 23)), x, negative);
+  }
+  bool in_range = is_finite_nonzero(x) && abs(high) < 200.0f;
+  return special_power(in_range ? unscale(power) : rough_exp2(is_finite_nonzero(x) ? high : y * rough_log2(abs(x))), x, y, negative);
 }
 
 // For 16-bit results, where the hardware's logarithm serves. Its error is absolute, so near 1, where
 // a large y would magnify it, a series takes over.
 inline float op_pow_narrow(float x, float y) {
+  uint negative = negative_base_bits(y);
+  precise float exponent = y * normal_log2(abs(x));
+  if (abs(y) <= 128.0f && abs(exponent) < 124.0f) return ordinary_power(normal_exp2(exponent), x, negative);
   precise float n = abs(x) - 1.0f;
   precise float series = n * fma(fma(fma(-0.36067376f, n, 0.48089835f), n, -0.72134752f), n, 1.44269504f);
-  precise float exponent = y * (abs(n) < 0.0625f ? series : rough_log2(abs(x)));
-  return signed_power(rough_exp2(exponent), x, y);
+  exponent = y * (abs(n) < 0.0625f ? series : rough_log2(abs(x)));
+  return special_power(rough_exp2(exponent), x, y, negative);
 }

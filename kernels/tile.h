@@ -36,7 +36,8 @@ inline Run unstage(const int operand, uint x, uint y) {
     uint word = tile_word(operand, x + uint(j), y);
     Words stored = one_word(0u);
     UNROLL for (int i = 0; i < (size + 3) / 4; ++i) stored[i] = tile[word + uint(i)];
-    if (size < 4) stored.x = stored.x >> y * uint(size) % 4u * 8u & (1u << size * 8) - 1u;
+    if (size == 1) stored.x = byte_of(stored.x, int(y % 4u));
+    if (size == 2) stored.x = stored.x >> y % 2u * 16u & 0xffffu;
     set_element(run, size, j, stored);
   }
   return run;

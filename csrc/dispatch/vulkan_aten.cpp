@@ -2,6 +2,7 @@
 
 #include <ATen/native/CPUFallback.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/zeros.h>
 #include <c10/util/env.h>
 
 #include <mutex>
@@ -20,7 +21,7 @@ using c10::DispatchKey;
 constexpr auto kQuietOnHost = std::to_array<std::string_view>({
     "arange", "range", "linspace", "logspace", "eye", "randperm", "random_", "uniform_", "normal", "normal_",
     "bernoulli", "bernoulli_", "tril_indices", "triu_indices",
-    "index", "index_put_", "_index_put_impl_", "nonzero", "masked_select",
+    "index", "index_put_", "_index_put_impl_", "nonzero", "masked_select", "masked_scatter_",
 });
 
 // aten builds these for unknown devices in ways that fail, or that are far slower than the CPU's kernel.
@@ -68,6 +69,12 @@ at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
   return to.copy_(from);
 }
 
+// Forward-mode autograd's missing tangents.
+at::Tensor real_zeros(c10::IntArrayRef sizes, std::optional<ScalarType> dtype, std::optional<c10::Layout> layout,
+                      std::optional<c10::Device> device, std::optional<bool> pinned) {
+  return at::zeros(sizes, dtype, layout, device, pinned);
+}
+
 c10::Scalar item(const at::Tensor& self) { return self.cpu().item(); }
 
 bool equal(const at::Tensor& self, const at::Tensor& other) {
@@ -87,6 +94,7 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   for (const char* name : kAlwaysOnHost) m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());
   m.impl("_copy_from_and_resize", copy_from_and_resize);
   m.impl("_local_scalar_dense", item);
+  m.impl("_efficientzerotensor", real_zeros);
   m.impl("equal", equal);
 }
 

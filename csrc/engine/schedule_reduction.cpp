@@ -27,8 +27,9 @@ int64_t groups_wanted(const Limits& limits) {
   return int64_t{limits.compute_units} * tune("TK_GROUPS", kGroupsPerUnit);
 }
 
+// In registers and shared memory, where nothing is narrower than a word.
 int sum_size(const Program& program) {
-  return element_size(program.nodes[program.find(Node::Kind::kSum).front()].dtype);
+  return std::max(element_size(program.nodes[program.find(Node::Kind::kSum).front()].dtype), 4);
 }
 
 // Sized by the operands that have an element per term, since the others carry little traffic.

@@ -6,6 +6,7 @@
 #include <bit>
 #include <sstream>
 
+#include "engine/access.h"  // TUNE
 #include "engine/launch.h"
 
 namespace tk {
@@ -156,6 +157,7 @@ class Generator {
     define("FAMILY", kFamilyNames.at(static_cast<size_t>(variant_.family)));
     define("KERNEL_NAME", source_.name);
     define("THREADS", variant_.threads);
+    define("BOUNDS", tune("TK_MINB", 0) ? c10::str("THREADS, ", tune("TK_MINB", 0)) : "THREADS");  // TUNE
     define("THREAD_BITS", bits_in(variant_.threads));
     define("SUBGROUP_BITS", bits_in(variant_.subgroup));
     define("WIDTH", variant_.width);
@@ -252,6 +254,7 @@ std::string source_key(const Program& program, const Variant& variant) {
       key.push_back(static_cast<char>(value >> 8));
     }
   };
+  append(tune("TK_MINB", 0));  // TUNE
   append(variant.family, variant.threads, variant.width, variant.runs, variant.inner_rank,
          variant.outer_rank, variant.tile_width, variant.ragged, variant.resident, variant.modes.size());
   for (const Mode& mode : variant.modes) append(mode.access, mode.linear, mode.transposed, mode.per_row);

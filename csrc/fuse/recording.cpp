@@ -1,8 +1,8 @@
 #include "fuse/recording.h"
 
+#include <ATen/EmptyTensor.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/DeviceGuard.h>
-#include <c10/util/accumulate.h>
 
 #include "fuse/deferred.h"
 #include "fuse/tiles.h"
@@ -20,8 +20,8 @@ constexpr size_t kMaxFusedRank = 16;
 bool always(const Call& /*call*/) { return true; }
 
 c10::Storage empty_storage(const Call& call, Backend* backend) {
-  const int64_t bytes = c10::multiply_integers(call.sizes) * element_size(call.dtype);
-  return {c10::Storage::use_byte_size_t(), static_cast<size_t>(bytes), c10::DataPtr(nullptr, call.device),
+  const size_t bytes = at::detail::computeStorageNbytes(call.sizes, call.strides, element_size(call.dtype));
+  return {c10::Storage::use_byte_size_t(), bytes, c10::DataPtr(nullptr, call.device),
           backend != nullptr ? &backend->allocator() : c10::GetCPUAllocator(), /*resizable=*/true};
 }
 

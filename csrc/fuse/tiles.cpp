@@ -100,7 +100,7 @@ class Tiling {
   // The only tile's result can hand over its memory, rather than be copied.
   bool adopt(size_t member, const at::Tensor& value) const {
     const Step& step = steps_[group_.members[member].step];
-    if (value.strides() != step.call->strides || value.storage().use_count() > 1 || value.use_count() > 1) return false;
+    if (value.strides() != step.call->strides || value.storage_offset() != 0 || value.storage().use_count() > 1 || value.use_count() > 1) return false;
     step.storage.set_data_ptr_noswap(value.storage().set_data_ptr(c10::DataPtr(value.storage().mutable_data(), c10::kCPU)));
     return true;
   }

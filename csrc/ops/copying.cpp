@@ -1,4 +1,5 @@
 #include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
 
 #include "ops/formula.h"
 #include "ops/layout.h"
@@ -46,6 +47,9 @@ Value copy(Formula& f) {
   f.check(at::is_expandable_to(f.tensor(1).sizes(), f.tensor(0).sizes()), "a source of shape ",
           f.tensor(1).sizes(), " does not broadcast to the destination's shape ", f.tensor(0).sizes());
   shape_like_self(f);
+  if (at::has_internal_overlap(f.tensor(0)) != at::MemOverlap::Yes && f.out() == nullptr) {
+    f.set_strides(DimVector(f.tensor(0).strides()));  // aten keeps even the gaps
+  }
   return f.read(1, f.dtype(0));
 }
 

@@ -1,3 +1,12 @@
+#include <ATen/EmptyTensor.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/clamp_cpu_dispatch.h>
+#include <ATen/ops/clamp_max_cpu_dispatch.h>
+#include <ATen/ops/clamp_min_cpu_dispatch.h>
+
+#include <cmath>
+#include <cstring>
+
 #include "ops/formula.h"
 #include "ops/meanings.h"
 
@@ -12,6 +21,35 @@ Value extreme(Formula& f, std::string_view function) {
   return f.apply(function, dtype, {f.read(0, dtype), f.read(1, dtype)});
 }
 
+using Bounds = std::array<std::optional<c10::Scalar>, 2>;
+
+// The least and greatest values of an integer dtype, or the infinities.
+std::array<c10::Scalar, 2> range_of(ScalarType dtype) {
+  if (c10::isFloatingType(dtype)) return {-INFINITY, INFINITY};
+  if (dtype == at::kByte) return {0, std::numeric_limits<uint8_t>::max()};
+  const int64_t greatest = std::numeric_limits<int64_t>::max() >> (64 - (8 * element_size(dtype)));
+  return {-greatest - 1, greatest};
+}
+
+// A bound that is NaN or out of range is ignored, wrapped, spread or refused, depending on the version
+// of PyTorch. So the installed one is asked what it makes of the two ends of the range.
+Bounds as_pytorch_takes(const Bounds& bounds, std::string_view name, ScalarType dtype) {
+  const auto range = range_of(dtype);
+  const auto is_ordinary = [&](const std::optional<c10::Scalar>& bound) {
+    return !bound || (bound->toDouble() >= range[0].toDouble() && bound->toDouble() <= range[1].toDouble());
+  };
+  if (std::ranges::all_of(bounds, is_ordinary)) return bounds;
+  Bounds taken;
+  for (size_t end = 0; end < range.size(); ++end) {
+    const at::Tensor probe = at::detail::empty_cpu({}, c10::isFloatingType(dtype) ? at::kDouble : dtype);
+    std::memcpy(probe.mutable_data_ptr(), encode(range.at(end), probe.scalar_type()).data(), probe.nbytes());
+    taken.at(end) = number_in(name == "clamp" ? at::cpu::clamp(probe, bounds[0], bounds[1])
+                              : bounds[0]     ? at::cpu::clamp_min(probe, *bounds[0])
+                                              : at::cpu::clamp_max(probe, bounds[1].value()));
+  }
+  return taken;
+}
+
 // The upper bound is applied last, so it wins where the bounds cross.
 Value bounded(Formula& f, int lower, int upper) {
   const int first = lower != kAbsent ? lower : upper;
@@ -19,14 +57,19 @@ Value bounded(Formula& f, int lower, int upper) {
   const bool scalars = f.is_scalar(first);
   const ScalarType dtype = f.promote({0, first, last});
   f.require(dtype, !scalars && first == last ? ~kComplexes : kIntegers | kReals);
-  if (scalars) f.set_out_dtype(Formula::OutDtype::kSame);
-  const auto bound = [&](int argument) {
-    return scalars ? f.checked_constant(f.number(argument), wide(dtype)) : f.read(argument, dtype);
-  };
   // The result is one of three values, so it is enough to round once.
   Value value = f.read(0, dtype);
-  if (lower != kAbsent) value = f.apply("maximum", wide(dtype), {value, bound(lower)});
-  if (upper != kAbsent) value = f.apply("minimum", wide(dtype), {value, bound(upper)});
+  const auto limit = [&](std::string_view function, Value bound) { value = f.apply(function, wide(dtype), {value, bound}); };
+  if (scalars) {
+    f.set_out_dtype(Formula::OutDtype::kSame);
+    const auto number = [&](int argument) { return argument != kAbsent ? std::optional(f.number(argument)) : std::nullopt; };
+    const auto [least, greatest] = as_pytorch_takes({number(lower), number(upper)}, f.name(), dtype);
+    if (least) limit("maximum", f.checked_constant(*least, wide(dtype)));
+    if (greatest) limit("minimum", f.checked_constant(*greatest, wide(dtype)));
+  } else {
+    if (lower != kAbsent) limit("maximum", f.read(lower, dtype));
+    if (upper != kAbsent) limit("minimum", f.read(upper, dtype));
+  }
   return f.cast(value, dtype);
 }
 

@@ -19,7 +19,7 @@ constexpr std::string_view kArithmetic = "Tensor Scalar out Scalar_out";
 constexpr std::string_view kTensorOrScalar = "Tensor Scalar Tensor_out Scalar_out";
 constexpr std::string_view kBounds = "Tensor default Tensor_out out";
 constexpr std::string_view kBitwise =
-    "Tensor Scalar Scalar_Tensor Tensor_out Scalar_out Scalar_Tensor_out";
+    "Tensor Scalar Scalar_Tensor Tensor_out Scalar_out";
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"add", kArithmetic, add, kTakesNumbers},
@@ -70,7 +70,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"bitwise_not", kTensors, bitwise_not},
 
     {"mean", "dim default out dtype_out", mean, kReduces},
-    {"sum", "dim_IntList default IntList_out out", sum, kReduces},
+    {"sum", "dim_IntList default IntList_out", sum, kReduces},
 
     {"fill", kTensorOrScalar, fill, kIgnoresSelf | kFills},
     {"zero", kTensors, zero, kIgnoresSelf | kFills},

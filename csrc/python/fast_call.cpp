@@ -91,7 +91,7 @@ std::optional<IValue> convert(PyObject* object, const Parameter& parameter, Read
     case TypeKind::ListType:
       return to_dims(object);
     case TypeKind::BoolType:
-      return PyBool_Check(object) ? std::optional(IValue(object == Py_True)) : std::nullopt;
+      return PyLong_Check(object) ? std::optional(IValue(PyObject_IsTrue(object) == 1)) : std::nullopt;
     case TypeKind::IntType:
       return THPUtils_checkLong(object) ? std::optional(IValue(THPUtils_unpackLong(object))) : std::nullopt;
     case TypeKind::ScalarTypeType:
@@ -144,6 +144,20 @@ const Signature* choose(const Function& function, const Given& given, c10::Stack
   return nullptr;
 }
 
+// Whether PyTorch's binding would make no more of it than we do.
+bool is_plain(py::handle object) {
+  PyObject* const raw = object.ptr();
+  if (PyList_Check(raw) || PyTuple_Check(raw)) return std::all_of(object.begin(), object.end(), is_plain);
+  return raw == Py_None || THPVariable_CheckExact(raw) || PyUnicode_Check(raw) || THPDtype_Check(raw) || to_number(raw);
+}
+
+void refuse_plain_arguments(const Function& function, std::span<PyObject* const> objects) {
+  if (at::impl::torch_function_mode_enabled() || !std::ranges::all_of(objects, is_plain)) return;
+  std::string message = function.name + "() received an invalid combination of arguments. Its schemas are:";
+  for (const Signature& signature : function.signatures) message += c10::str("\n  ", signature.op.schema());
+  TORCH_CHECK_TYPE(false, message);
+}
+
 PyObject* call(PyObject* self, PyObject* const* objects, Py_ssize_t count, PyObject* names) {
   HANDLE_TH_ERRORS
   const auto& function = *static_cast<Function*>(PyCapsule_GetPointer(self, nullptr));
@@ -152,7 +166,10 @@ PyObject* call(PyObject* self, PyObject* const* objects, Py_ssize_t count, PyObj
   c10::Stack stack;
   stack.reserve(6);
   const Signature* const signature = choose(function, given, stack);
-  if (signature == nullptr) return PyObject_Vectorcall(function.original.ptr(), objects, count, names);
+  if (signature == nullptr) {
+    refuse_plain_arguments(function, {objects, count + keywords});
+    return PyObject_Vectorcall(function.original.ptr(), objects, count, names);
+  }
   {
     const py::gil_scoped_release release;
     signature->op.callBoxed(stack);

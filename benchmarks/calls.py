@@ -1,0 +1,150 @@
+"""What small calls cost the host, through each interface, and what a kernel's first use costs."""
+
+import argparse
+import functools
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import timeit
+from typing import Any
+
+import timing
+import torch
+
+import tkops
+from tkops import _C
+
+# `ops` is torch or torch.ops.tk. The second form, if any, is how torch spells the first.
+CALLS = [
+    "ops.add(x, y)",
+    "ops.add(x, 2.0)",
+    "ops.sub(x, y, alpha=0.5)",
+    "ops.add(x, y, out=out)",
+    "ops.mul(x, 2.0, out=out)",
+    "ops.mul_(out, 1.0) ; out.mul_(1.0)",
+    "ops.add_(out, y) ; out.add_(y)",
+    "ops.mul(x, row)",
+    "ops.maximum(x, y)",
+    "ops.clamp(x, 0.0, 6.0)",
+    "ops.clamp(x, y, y)",
+    "ops.clamp_min(x, 0.0)",
+    "ops.pow(x, 2)",
+    "ops.pow(x, y)",
+    "ops.pow(2.0, x)",
+    "ops.lt(x, y)",
+    "ops.eq(x, 1.0)",
+    "ops.mean(x, [1])",
+    "ops.mul(x, next(numbers))",
+]
+
+FIRST_USE = """
+import time, torch, tkops
+x = torch.rand(1000, 1001, device="cuda")
+y = x.half()
+chain = tkops.fuse(lambda t: t * (t + 3).clamp(0, 6) / 6)
+for call in (lambda: torch.ops.tk.mul(x, 2.0), lambda: torch.ops.tk.add(y, y[0]), lambda: chain(y)):
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    call()
+    torch.cuda.synchronize()
+    print((time.perf_counter() - start) * 1e3)
+"""
+
+
+def host_time(statement: str, names: dict[str, Any], device: str) -> float:
+    """In bursts too short to fill the device's queue, so that the host never waits for it."""
+    calls = 200
+    timer = timeit.Timer(statement, functools.partial(timing.synchronize, device), globals=names)
+    return float(statistics.median(timer.repeat(25, calls)[5:]) / calls * 1e6)
+
+
+def operators(device: str) -> None:
+    x, y, out = (torch.rand(16, 64).to(device) for _ in range(3))
+    names = {"x": x, "y": y, "out": out, "row": y[0], "numbers": iter(random.random, None)}
+    print(f"\n{device}: host µs per call {'tk':>17} {'torch':>7}   ratio")
+    for call in CALLS:
+        forms = call.split(" ; ")
+        ours = host_time(forms[0], names | {"ops": torch.ops.tk}, device)
+        theirs = host_time(forms[-1], names | {"ops": torch}, device)
+        print(f"{forms[0].removeprefix('ops.'):34} {ours:7.2f} {theirs:7.2f} {ours / theirs:7.2f}")
+
+
+def with_tk_names(x: torch.Tensor) -> torch.Tensor:
+    return torch.ops.tk.mul(torch.ops.tk.mul(x, torch.ops.tk.clamp(torch.ops.tk.add(x, 3.0), 0.0, 6.0)), 1 / 6)  # type: ignore[no-any-return]
+
+
+def with_operators(x: torch.Tensor) -> torch.Tensor:
+    return x * (x + 3.0).clamp(0.0, 6.0) * (1 / 6)
+
+
+def chains(device: str) -> None:
+    x = torch.rand(16, 64).to(device)
+    functions: dict[str, Any] = {
+        "eager": with_operators,
+        "tk, unfused": with_tk_names,
+        "fuse, tk names": tkops.fuse(with_tk_names),
+        "fuse, plain operators": tkops.fuse(with_operators),
+        "TorchScript, tk names": torch.jit.script(with_tk_names),
+        "torch.compile, tkops": torch.compile(with_operators, backend="tkops"),
+    }
+    if device == "cuda":
+        functions["torch.compile, Inductor"] = torch.compile(with_operators)
+    print(f"\n{device}: host µs per chain of four operators")
+    for name, function in functions.items():
+        print(f"{name:34} {host_time('function(x)', {'function': function, 'x': x}, device):7.2f}")
+
+
+def dependent_run(device: str) -> None:
+    x = torch.zeros(1024, device=device)
+
+    def run() -> None:
+        y = x
+        for _ in range(2000):
+            y = y + x
+
+    print(f"\n{device}: µs per `y + x` in a long dependent run {timing.wall_time(run, device, seconds=0.1) / 2000:.2f}")
+
+
+def first_use() -> None:
+    print("\ncuda: ms for the first use of the process's first kernel, of a second, and of a fused chain")
+    with tempfile.TemporaryDirectory() as cache:
+        for label in ("cold", "from the disk cache"):
+            printed = subprocess.check_output([sys.executable, "-c", FIRST_USE], env=os.environ | {"TK_CACHE_DIR": cache})
+            print(f"{label:34}", *(f"{float(time):7.1f}" for time in printed.split()))
+
+
+def compiles(device: str) -> None:
+    chance = random.Random(0)
+    shapes = [[round(2 ** chance.uniform(0, 22 / rank)) for _ in range(rank)] for rank in (1, 2, 3, 4) * 250]
+    tk = tkops.ops
+    uses: dict[str, Any] = {
+        "minimum, same shape": lambda x: tk.minimum(x, x),
+        "sub, random broadcast": lambda x: tk.sub(x, x.new_empty([chance.choice([1, size]) for size in x.shape])),
+        "mean, last dim": lambda x: tk.mean(x, [-1]),
+        "sum, a random dim": lambda x: tk.sum(x, [chance.randrange(x.dim())]),
+    }
+    print(f"\n{device}: kernels compiled for 1,000 random bfloat16 shapes")
+    for name, use in uses.items():
+        before = _C.kernel_count(torch.device(device, 0))
+        for shape in shapes:
+            use(torch.empty(shape, dtype=torch.bfloat16, device=device))
+        print(f"{name:34} {_C.kernel_count(torch.device(device, 0)) - before:7}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("devices", nargs="*", default=timing.devices())
+    for device in parser.parse_args().devices:
+        operators(device)
+        chains(device)
+        dependent_run(device)
+        if device == "cuda":
+            first_use()
+            compiles(device)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Large tensors through the other interfaces: backward, in-place, out= and TorchScript."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+import timing
+import torch
+from calls import with_operators, with_tk_names
+from cases import Case
+
+GRADIENTS = [
+    "clamp(T(f32,[4099,4099]), 0.5, 1.5)",
+    "clamp(T(bf16,[8191,4099]), 0.5, 1.5)",
+    "min(T(f32,[4099,4099]), T(f32,[4099,4099]))",
+    "min(T(bf16,[8191,4099]), T(bf16,[8191,4099]))",
+    "pow(T(f32,[4099,4099]), 2.2)",
+    "pow(T(bf16,[8191,4099]), 3)",
+    "pow(T(f32,[4099,4099]), T(f32,[4099,4099]))",
+    "mul(T(f32,[4099,4099]), T(f32,[4099]))",
+    "mul(T(bf16,[8,2048,4096]), T(bf16,[4096]))",
+    "mul(T(f16,[512,512,13,13]), T(f16,[512,1,1]))",
+]
+
+# What is written is the first argument.
+WRITES = [
+    "add(T(f16,[16384,4001]), T(f16,[4001]))",
+    "add(T(f16,[50000000],skip=3), T(f16,[50000000]))",
+    "mul(T(f32,[16384,1001],wide=1024), T(f32,[16384,1]))",
+    "mul(T(bf16,[16384,2001],wide=2005), T(bf16,[2001]))",
+    "add(T(bf16,[8191,4099]), T(bf16,[8191,4099],order=(1,0)))",
+]
+
+
+def compare(label: str, ours: Callable[..., Any], theirs: Callable[..., Any], inputs: list[torch.Tensor], device: str) -> None:
+    tk, eager = (timing.wall_time(lambda f=f: f(*inputs), device) for f in (ours, theirs))  # type: ignore[misc]
+    print(f"{label:72} {tk:9.1f} {eager:9.1f} {eager / tk:6.2f}x", flush=True)
+
+
+def gradients(expression: str, device: str) -> None:
+    case = Case("gradient", expression, expression)
+    inputs = [spec.make(device).requires_grad_() for spec in case.inputs]
+    upstream = torch.rand_like(case.function(torch)(*inputs))
+
+    def both_ways(operators: Any) -> Callable[..., Any]:
+        function = case.function(operators)
+        return lambda *given: torch.autograd.grad(function(*given), given, upstream)
+
+    compare(f"and backward: {expression}", both_ways(torch.ops.tk), both_ways(torch), inputs, device)
+
+
+def writes(expression: str, device: str) -> None:
+    name = expression.partition("(")[0]
+    x, y = (spec.make(device) for spec in Case("write", expression, expression).inputs)
+    compare(f"in place: {expression}", getattr(torch.ops.tk, name + "_"), getattr(torch.Tensor, name + "_"), [x, y], device)
+    ours, theirs = getattr(torch.ops.tk, name), getattr(torch, name)
+    compare("  the same with out=", lambda a: ours(a, y, out=x), lambda a: theirs(a, y, out=x), [x.clone()], device)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", nargs="?", default="cuda" if torch.cuda.is_available() else "cpu")
+    device = parser.parse_args().device
+    print(f"{timing.device_name(device):72} {'tk µs':>9} {'eager µs':>9}")
+    for expression in GRADIENTS:
+        gradients(expression, device)
+    for expression in WRITES:
+        writes(expression, device)
+    scripted = torch.jit.script(with_tk_names)
+    x = torch.rand(8191, 4099, device=device)
+    for _ in range(3):  # TorchScript profiles a function before it optimises it
+        scripted(x)
+    compare("TorchScript: hardswish of f32 [8191,4099]", scripted, with_operators, [x], device)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""Timers. All give microseconds per call, as the median of several rounds."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from cases import Case
+
+import tkops
+
+InputSets = Sequence[Sequence[torch.Tensor]]
+
+# Several times any L2 cache, so that no call finds its inputs there.
+ROTATED_BYTES = 400e6
+MOST_SETS = 24
+
+
+def devices() -> list[str]:
+    present = {"cuda": torch.cuda.is_available(), "vulkan": tkops.vulkan.is_available(), "cpu": True}
+    return [device for device, here in present.items() if here]
+
+
+def device_name(device: str) -> str:
+    if device == "cpu":
+        return f"CPU, {torch.get_num_threads()} threads"
+    name: str = getattr(torch, device).get_device_name()
+    return name
+
+
+def is_gpu(device: str) -> bool:
+    return device == "cuda" or (device == "vulkan" and tkops.vulkan.get_device_properties().kind != "software")
+
+
+def synchronize(device: str) -> None:
+    getattr(torch, device).synchronize()
+
+
+def input_sets(case: Case, device: str) -> tuple[InputSets, int]:
+    """Enough sets of inputs to defeat the caches, and the bytes that one call must move."""
+    first = [spec.make(device) for spec in case.inputs]
+    moved = sum(spec.bytes for spec in case.inputs) + case.ours()(*first).nbytes
+    more = min(MOST_SETS, int(ROTATED_BYTES // moved) + 1) if is_gpu(device) else 0
+    return [first] + [[spec.make(device) for spec in case.inputs] for _ in range(more)], moved
+
+
+def wall_time(function: Callable[[], Any], device: str, seconds: float = 0.02, rounds: int = 5) -> float:
+    """Back-to-back calls, up to a final synchronisation."""
+
+    def timed(calls: int) -> float:
+        synchronize(device)
+        start = time.perf_counter()
+        for _ in range(calls):
+            function()
+        synchronize(device)
+        return (time.perf_counter() - start) / calls
+
+    function()
+    once = timed(1)
+    if once > 10 * seconds:
+        return once * 1e6
+    calls = max(1, int(seconds / timed(max(1, int(seconds / 10 / once)))))
+    return statistics.median(timed(calls) for _ in range(rounds)) * 1e6
+
+
+def device_time(function: Callable[..., Any], sets: InputSets, device: str) -> float:
+    """On CUDA, from replays of a graph, which leaves out the host. Elsewhere, by the clock."""
+
+    def one_of_each() -> list[Any]:
+        return [function(*inputs) for inputs in sets]
+
+    if device != "cuda":
+        return wall_time(one_of_each, device, seconds=0.01) / len(sets)
+    function(*sets[0])
+    repeats = max(1, 12 // len(sets))
+    graph = torch.cuda.CUDAGraph()
+    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        graph.capture_begin()
+        for _ in range(repeats):
+            one_of_each()
+        graph.capture_end()
+    times = []
+    for _ in range(7):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+        start.record()
+        graph.replay()
+        end.record()
+        end.synchronize()
+        times.append(start.elapsed_time(end) * 1e3 / (repeats * len(sets)))
+    return float(statistics.median(times[2:]))
+
+
+def copy_bandwidth(device: str) -> float:
+    """Bytes read and written per microsecond by a large dense `x + 1`: PyTorch's where it has one."""
+    if device == "vulkan" and torch.cuda.is_available() and device_name("cuda") == device_name(device):
+        device = "cuda"
+    x = torch.ones(1 << (28 if is_gpu(device) else 25), device=device)
+    out = torch.empty_like(x)
+    return 2 * x.nbytes / device_time(lambda t: torch.add(t, 1, out=out), [[x]], device)

@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+enable_testing()
+
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(tkops_test ${test_sources} host_backend.cpp calls.cpp)
+target_link_libraries(tkops_test PRIVATE tkops GTest::gtest_main ${CMAKE_DL_LIBS})
+target_compile_options(tkops_test PRIVATE -O0)
+target_compile_definitions(tkops_test PRIVATE
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+# The kernels that it loads are the instrumented part, and they call back into it.
+target_link_options(tkops_test PRIVATE -fsanitize=address,alignment)
+set_target_properties(tkops_test PROPERTIES ENABLE_EXPORTS ON)
+
+# PyTorch's wheels keep NVRTC in a package beside torch.
+file(GLOB nvrtc ${TKOPS_TORCH_DIR}/../nvidia/*/lib/libnvrtc.so.*)
+list(TRANSFORM nvrtc REPLACE "/[^/]*$" "")
+list(JOIN nvrtc ":" nvrtc)
+gtest_discover_tests(tkops_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+  PROPERTIES ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${nvrtc}")
+
+add_library(tk_test_layer MODULE vulkan_layer.cpp)
+target_include_directories(tk_test_layer SYSTEM PRIVATE ${VULKAN_HEADERS})
+target_compile_features(tk_test_layer PRIVATE cxx_std_20)
+configure_file(vulkan_layer.json vulkan_layer.json COPYONLY)

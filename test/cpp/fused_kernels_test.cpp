@@ -1,0 +1,66 @@
+// Fused chains through the CUDA sources, on the host.
+
+#include "calls.h"
+#include "fuse/recording.h"
+
+namespace tk::test {
+namespace {
+
+using Apply = std::function<at::Tensor(const std::string&, c10::Stack)>;
+using Chain = at::Tensor (*)(const Apply&, const at::Tensor&);
+
+HostBackend& backend() {
+  static HostBackend host;
+  return host;
+}
+
+// Returns the lines of the explanation.
+std::vector<std::string> expect_same_when_fused(Chain chain, const at::Tensor& input, double ulps) {
+  const auto recording = std::make_shared<Recording>([](c10::Device) -> Backend* { return &backend(); });
+  std::vector<std::string> log;
+  recording->log_to(&log);
+  const Apply record = [&](const std::string& name, c10::Stack arguments) {
+    c10::Stack stack = with_defaults(overload_named(name), std::move(arguments));
+    EXPECT_TRUE(recording->record(describe(overload_named(name), stack, c10::kCPU), stack));
+    return stack.back().toTensor();
+  };
+  const at::Tensor fused = chain(record, input);
+  backend().sources.clear();
+  recording->flush();
+  for (const Source& source : backend().sources) EXPECT_TRUE(compiles_without_spills(source, 90));
+  const Apply run = [](const std::string& name, c10::Stack arguments) {
+    return run_on(backend(), overload_named(name), std::move(arguments));
+  };
+  EXPECT_TRUE(matches(fused, chain(run, input), ulps));
+  return log;
+}
+
+at::Tensor hardswish(const Apply& f, const at::Tensor& x) {
+  return f("mul.Scalar", {f("mul.Tensor", {x, f("clamp", {f("add.Scalar", {x, 3}), 0, 6})}), 1.0 / 6});
+}
+
+at::Tensor standardise(const Apply& f, const at::Tensor& x) {
+  const std::vector<int64_t> last{-1};
+  const at::Tensor centred = f("sub.Tensor", {x, f("mean.dim", {x, last, true})});
+  return f("mul.Tensor", {centred, f("rsqrt", {f("mean.dim", {f("pow.Tensor_Scalar", {centred, 2}), last, true})})});
+}
+
+TEST(FusedKernels, KeepEveryElementwiseBit) {
+  EXPECT_EQ(expect_same_when_fused(hardswish, random({5003}, at::kHalf), 0),
+            std::vector<std::string>{"kernel: add, clamp, mul, mul"});
+}
+
+TEST(FusedKernels, WalkARowOncePerSum) {
+  for (const int64_t length : {512, 101, 8200}) {
+    const auto log = expect_same_when_fused(standardise, random({3, length}, at::kFloat), 8);
+    EXPECT_EQ(log, std::vector<std::string>{"kernel: mean, sub, pow, mean, rsqrt, mul"}) << length;
+  }
+}
+
+TEST(FusedKernels, TakeSumsAcrossColumnsOneAtATime) {
+  const auto log = expect_same_when_fused(standardise, random({40, 64}, at::kFloat).t(), 8);
+  EXPECT_EQ(log, std::vector<std::string>{"3 kernels: mean, sub, pow, mean, rsqrt, mul"});
+}
+
+}  // namespace
+}  // namespace tk::test

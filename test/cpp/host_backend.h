@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cuda/backend.h"
+
+namespace tk::test {
+
+/// Runs the CUDA sources on CPU tensors, under the address and alignment sanitizers. Only the step
+/// that compiles and launches differs from CUDA's back end.
+class HostBackend final : public Backend {
+ public:
+  explicit HostBackend(const Limits& limits = cuda::limits_for(1)) : Backend(limits) {}
+
+  void launch(const Launch& launch, std::span<const uint32_t> arguments) override;
+
+  /// Rounds up to whole vectors, as far as kernels may read, and no further.
+  c10::Allocator& allocator() override;
+
+  /// What has been compiled.
+  std::vector<Source> sources;
+
+ private:
+  std::unique_ptr<Kernel> compile(const Source& source) override;
+};
+
+}  // namespace tk::test

@@ -1,0 +1,89 @@
+// Every kernel family and access mode of the CUDA sources: run on the host through the real planner,
+// and compiled with NVRTC.
+
+#include "calls.h"
+
+namespace tk::test {
+namespace {
+
+using Dims = std::vector<int64_t>;
+using Make = at::Tensor (*)(ScalarType);
+
+struct Case {
+  const char* name;
+  const char* family;
+  Make first;
+  Make second = nullptr;  // of an add; without it, the case is a sum
+  Dims dims;
+};
+
+at::Tensor cropped(c10::IntArrayRef sizes, ScalarType dtype, int64_t start, int64_t step = 1) {
+  return random(sizes, dtype).slice(-1, start, sizes.back(), step);
+}
+
+const std::vector<Case>& cases() {
+  // clang-format off
+  static const std::vector<Case> kCases{
+    {"dense", "map", [](auto t) { return random({9001}, t); }, [](auto t) { return random({9001}, t); }},
+    {"misaligned", "map", [](auto t) { return cropped({9004}, t, 3); }, [](auto t) { return random({9001}, t); }},
+    {"row_bias", "map", [](auto t) { return random({70, 96}, t); }, [](auto t) { return random({96}, t); }},
+    {"odd_row_bias", "map", [](auto t) { return random({70, 101}, t); }, [](auto t) { return random({101}, t); }},
+    {"planes", "map", [](auto t) { return random({3, 41, 49}, t); }, [](auto t) { return random({41, 1}, t); }},
+    {"triples", "map", [](auto t) { return random({2001, 3}, t); }, [](auto t) { return random({3}, t); }},
+    {"stepped", "map", [](auto t) { return cropped({70, 203}, t, 1, 2); }, [](auto t) { return cropped({70, 104}, t, 3); }},
+    {"transposed", "tile", [](auto t) { return random({144, 160}, t); }, [](auto t) { return random({160, 144}, t).t(); }},
+    {"odd_transposed", "tile", [](auto t) { return random({2, 101, 59}, t); }, [](auto t) { return random({2, 59, 101}, t).mT(); }},
+    {"rows", "rows", [](auto t) { return random({37, 256}, t); }, nullptr, {1}},
+    {"odd_rows", "rows", [](auto t) { return random({9, 1001}, t); }, nullptr, {1}},
+    {"long_row", "rows", [](auto t) { return random({130003}, t); }, nullptr, {0}},
+    {"around_channels", "rows", [](auto t) { return random({5, 7, 169}, t); }, nullptr, {0, 2}},
+    {"short_rows", "short_rows", [](auto t) { return random({301, 49}, t); }, nullptr, {1}},
+    {"tiny_rows", "short_rows", [](auto t) { return random({3001, 3}, t); }, nullptr, {1}},
+    {"columns", "columns", [](auto t) { return random({901, 64}, t); }, nullptr, {0}},
+    {"odd_columns", "columns", [](auto t) { return random({3, 41, 101}, t); }, nullptr, {1}},
+    {"three_columns", "columns", [](auto t) { return random({9001, 3}, t); }, nullptr, {0}},
+  };
+  // clang-format on
+  return kCases;
+}
+
+testing::AssertionResult runs(Backend& backend, const Case& c, ScalarType dtype) {
+  if (c.second != nullptr) return agrees(backend, "add.Tensor", {c.first(dtype), c.second(dtype)});
+  if (dtype == at::kByte) return agrees(backend, "sum.dim_IntList", {c.first(dtype), c.dims, false, at::kInt});
+  return agrees(backend, "mean.dim", {c.first(dtype), c.dims}, /*ulps=*/2);
+}
+
+class KernelFamilies : public testing::TestWithParam<Case> {};
+
+TEST_P(KernelFamilies, AgreeWithAtenAndCompileWithoutSpills) {
+  HostBackend backend;
+  for (const ScalarType dtype : {at::kByte, at::kHalf, at::kFloat, at::kDouble}) {
+    SCOPED_TRACE(dtype);
+    backend.sources.clear();
+    EXPECT_TRUE(runs(backend, GetParam(), dtype));
+    for (const Source& source : backend.sources) EXPECT_TRUE(compiles_without_spills(source, 90));
+    if (dtype != at::kHalf) continue;
+    EXPECT_TRUE(backend.sources.front().name.starts_with(c10::str("tk_", GetParam().family))) << backend.sources.front().name;
+    for (const int architecture : {75, 100}) EXPECT_TRUE(compiles_without_spills(backend.sources.front(), architecture));
+  }
+}
+
+// Offsets are 32 bits wide. A far smaller limit shows the same cuts that tensors past 2 GiB get.
+TEST_P(KernelFamilies, AreCutToFitTheirOffsets) {
+  Limits limits = cuda::limits_for(1);
+  limits.max_offset = 16384;
+  HostBackend backend(limits);
+  EXPECT_TRUE(runs(backend, GetParam(), at::kFloat));
+}
+
+INSTANTIATE_TEST_SUITE_P(Host, KernelFamilies, testing::ValuesIn(cases()), [](const auto& info) { return info.param.name; });
+
+TEST(HostBackendDeathTest, CatchesAnOverrun) {
+  HostBackend backend;
+  const at::Tensor overhanging = random({1024}, at::kFloat);
+  overhanging.unsafeGetTensorImpl()->set_sizes_contiguous({1028});
+  EXPECT_DEATH(run_on(backend, overload_named("neg"), {overhanging}), "heap-buffer-overflow");
+}
+
+}  // namespace
+}  // namespace tk::test

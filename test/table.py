@@ -1,0 +1,73 @@
+"""Calls for every overload in the operator table, made from its schema."""
+
+import torch
+from support import strided, tk
+
+from tkops import _C
+
+NAMES = _C.operator_names()
+OVERLOADS = [getattr(getattr(tk, name), key) for name in NAMES for key in getattr(tk, name).overloads()]
+
+# Those that round more than once, or whose CPU kernels are not correctly rounded.
+INEXACT = {"div", "pow", "lerp", "addcmul", "addcdiv", "reciprocal", "sqrt", "rsqrt", "exp", "log", "mean", "sum"}
+
+LAYOUTS = {
+    "dense": lambda shape, dtype, _: strided(shape, dtype),
+    "misaligned": lambda shape, dtype, n: strided(shape, dtype, offset=3 * n + 1),
+    "cropped": lambda shape, dtype, n: strided(shape, dtype, pad=5 + n),
+    "stepped": lambda shape, dtype, n: strided(shape, dtype, step=1 + n % 2),
+    "channels_last": lambda shape, dtype, _: strided(shape, dtype, order=(0, 2, 3, 1)),
+    "transposed": lambda shape, dtype, n: strided(shape, dtype, order=(0, 3, 2, 1) if n % 2 else None),
+    "row": lambda shape, dtype, n: strided(shape[-1:] if n % 2 else shape, dtype),
+    "channel": lambda shape, dtype, n: strided((shape[1], 1, 1) if n % 2 else shape, dtype),
+    "zero_dim": lambda shape, dtype, n: strided(() if n % 2 else shape, dtype),
+}
+
+
+def base_name(overload):
+    return overload.overloadpacket.__name__.removesuffix("_")
+
+
+def is_out(overload):
+    return any(argument.is_out for argument in overload._schema.arguments)
+
+
+def is_in_place(overload):
+    return overload.overloadpacket.__name__.endswith("_")
+
+
+def twin(overload):
+    """The aten overload, or its packet where that is how Python reaches the kernel."""
+    packet = getattr(torch.ops.aten, overload.overloadpacket.__name__)
+    key = overload._overloadname
+    if base_name(overload) in ("add", "sub", "mul", "div", "floor_divide") and is_out(overload):
+        key = {"Scalar_out": "out", "Scalar_mode_out": "out_mode"}.get(key, key)
+    return getattr(packet, key)
+
+
+def arguments(overload, dtype, shape, layout="dense"):
+    """Keyword arguments for all but `out`. Numbers are exact in every dtype, so CPU and GPU agree."""
+    fraction = 0.75 if dtype.is_floating_point or dtype.is_complex else 1
+    numbers = {"min": 1, "max": 3 * fraction, "alpha": 1, "weight": fraction, "exponent": 7 * fraction}
+    options = {"dim": [0, -1], "rounding_mode": "floor", "decimals": 1}
+    made = {}
+    for argument in overload._schema.arguments:
+        name, kind = argument.name, str(argument.type)
+        if argument.is_out:
+            continue
+        if "Tensor" in kind:
+            own_dtype = torch.bool if name in ("mask", "condition") else dtype
+            made[name] = LAYOUTS[layout](shape, own_dtype, len(made))
+            if name == "value":
+                made[name] = strided((), dtype)
+        elif "number" in kind:
+            made[name] = numbers.get(name, 2 * fraction)
+        elif name in options:
+            made[name] = options[name]
+    return made
+
+
+def is_exact(overload, dtype):
+    if dtype.is_complex:
+        return False
+    return base_name(overload) not in INEXACT

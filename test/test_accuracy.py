@@ -1,0 +1,85 @@
+"""Errors in units in the last place, against a wider reference."""
+
+import itertools
+import math
+
+import mpmath
+import pytest
+import torch
+from support import FLOATS, assert_same, tk, ulps
+
+COUNT = 200_000
+SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0, 3.0, -3.0, 2.5, -2.5, 1e30, -1e30, math.inf, -math.inf, math.nan]
+
+
+def uniform(low, high, count=COUNT):
+    return torch.empty(count, dtype=torch.float64).uniform_(low, high)
+
+
+def powers(dtype, count=COUNT):
+    """Bases and exponents whose results span the dtype, denormals included."""
+    info = torch.finfo(dtype)
+    least, most = math.log2(info.tiny) + math.log2(info.eps), math.log2(info.max)
+    everywhere = torch.exp2(uniform(least, most, count))
+    near_one = 1 + torch.exp2(uniform(math.log2(info.eps), -1, count)) * uniform(-1, 1, count).sign()
+    bases = torch.cat([everywhere, near_one, uniform(0.5, 2, count)]).to(dtype)
+    exponents = (uniform(least - 1, most + 1, 3 * count) / bases.double().log2()).nan_to_num(1, 1, 1)
+    return torch.cat([bases, -bases]), torch.cat([exponents, exponents.round()]).to(dtype)
+
+
+def without_denormals(device, dtype, *tensors):
+    """The elements that are safe from a Vulkan device's leave to flush denormals."""
+    if device != "vulkan" or dtype == torch.float16:
+        return slice(None)
+    return torch.stack([(t == 0) | ~(t.abs() < torch.finfo(dtype).tiny * 1.01) for t in tensors]).all(0)
+
+
+@pytest.mark.parametrize(("dtype", "bound"), [(torch.float16, 1), (torch.bfloat16, 1), (torch.float32, 4)], ids=str)
+def test_pow(dtype, bound, gpu):
+    x, y = powers(dtype)
+    exact = x.double() ** y.double()
+    kept = without_denormals(gpu, dtype, x.double(), exact)
+    assert ulps(tk.pow(x.to(gpu), y.to(gpu)).cpu()[kept], exact[kept]) <= bound
+
+    for exponent in (2, 3, 4, 5, 0.5, -0.5, -1, -2, 1.5, -7):
+        exact = x.double() ** exponent
+        kept = without_denormals(gpu, dtype, x.double(), exact)
+        assert ulps(tk.pow(x.to(gpu), exponent).cpu()[kept], exact[kept]) <= bound, exponent
+
+
+def test_pow_float64(gpu):
+    x, y = powers(torch.float64, 500)
+    got = tk.pow(x.to(gpu), y.to(gpu)).cpu()
+    kept = without_denormals(gpu, torch.float64, x, x**y)
+    with mpmath.workprec(120):
+        for base, exponent, result in zip(x[kept].tolist(), y[kept].tolist(), got[kept].tolist(), strict=True):
+            exact = mpmath.power(base, exponent)
+            assert result == float(exact) or abs(result - exact) <= 4 * math.ulp(float(exact))
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_special_values(dtype, gpu):
+    x, y = torch.tensor(list(itertools.product(SPECIAL, repeat=2)), dtype=dtype).t().contiguous()
+    for name in ("pow", "div", "floor_divide", "reciprocal", "sqrt", "rsqrt", "exp", "log", "round", "neg", "abs"):
+        given = (x, y) if name in ("pow", "div", "floor_divide") else (x,)
+        got = getattr(tk, name)(*(t.to(gpu) for t in given)).cpu()
+        want = getattr(torch, name)(*(t.to(torch.promote_types(dtype, torch.float32)) for t in given)).to(dtype)
+        assert_same(got, want, exact=False)
+        assert_same(got.signbit() & (got == 0), want.signbit() & (want == 0))
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sqrt", "rsqrt", "reciprocal"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_functions(name, dtype, gpu):
+    reach = math.log(torch.finfo(dtype).max) - 3
+    x = torch.cat([uniform(-reach, reach), uniform(-0.01, 0.01)])
+    x = (x if name == "exp" else x.exp()).to(dtype)
+    # For float64 the reference is ATen's own, which may be out by one of the three.
+    assert ulps(getattr(tk, name)(x.to(gpu)).cpu(), getattr(torch, name)(x.double())) <= 3
+
+
+@pytest.mark.parametrize("dims", [[0], [1], [0, 1]], ids=str)
+def test_mean_is_as_accurate_as_pytorchs(dims, gpu):
+    x = torch.rand(3001, 2003) + 100
+    exact = x.double().mean(dims, keepdim=True)
+    assert ulps(tk.mean(x.to(gpu), dims, True).cpu(), exact) <= max(ulps(x.mean(dims, keepdim=True), exact), 2)
