@@ -21,7 +21,7 @@ BUILD = Path(os.environ.get("TK_BUILD_DIR", ROOT / "build" / torch.__version__.s
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
 VALIDATION_MESSAGE = re.compile(r"Validation (Error|Warning|Performance)|VUID-")
 LAYERS = [VALIDATION_LAYER] if any(Path("/usr/share/vulkan").rglob("*validation.json")) else []
-os.environ["VK_INSTANCE_LAYERS"] = ":".join(LAYERS)
+os.environ.setdefault("VK_INSTANCE_LAYERS", ":".join(LAYERS))
 os.environ["VK_LAYER_SETTINGS_PATH"] = str(TESTS)
 LAVAPIPE = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), None)
 

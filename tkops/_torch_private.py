@@ -21,14 +21,12 @@ def speed_up(name: str) -> Callable[..., torch.Tensor]:
         overload._op = _C.make_fast_call(name, overload._schema.overload_name, overload._op)
     packet._op = _C.make_fast_call(name, None, packet._op)
     torch.jit._builtins._register_builtin(packet._op, f"tk::{name}")
-    packet.__doc__ = describe(name)
     return packet  # type: ignore[no-any-return]
 
 
-def describe(name: str) -> str:
-    """The docstring of ``torch.ops.tk.<name>``."""
-    schemas = "\n".join(map(str, torch._C._jit_get_schemas_for_operator(f"tk::{name}")))
-    return f"Gives what ``aten::{name}`` gives, through tkops' kernels.\n\n{schemas}"
+def schemas(name: str) -> str:
+    """The schemas of ``torch.ops.tk.<name>``, a line each."""
+    return "\n".join(map(str, torch._C._jit_get_schemas_for_operator(f"tk::{name}")))
 
 
 def add_vulkan_device(module: ModuleType) -> None:

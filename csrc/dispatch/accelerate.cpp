@@ -12,8 +12,7 @@ std::atomic<int> accelerations = 0;
 
 // PyTorch's compiler contracts complex products as it likes, so ours would not have the same bits.
 bool takes(const Call& call) {
-  const auto is_complex = [](const Node& node) { return c10::isComplexType(node.dtype); };
-  return !call.error && call.device.is_cuda() && std::ranges::none_of(call.program.nodes, is_complex);
+  return !call.error && call.device.is_cuda() && !call.program.computes_with_complex();
 }
 
 // Replacing a kernel is the point here, so PyTorch's warning about it is dropped.

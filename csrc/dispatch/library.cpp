@@ -85,7 +85,9 @@ void on_python(const Overload& overload, const OperatorHandle& op, DispatchKeySe
 
 void define(torch::Library& library, const Overload& overload) {
   const c10::FunctionSchema& twin = overload.twin.schema();
-  library.def(twin.cloneWithName("tk::" + overload.name, twin.overload_name()), {at::Tag::pt2_compliant_tag});
+  c10::FunctionSchema schema = twin.cloneWithName("tk::" + overload.name, twin.overload_name());
+  schema.setAliasAnalysis(c10::AliasAnalysisKind::FROM_SCHEMA);
+  library.def(std::move(schema), {at::Tag::pt2_compliant_tag});
 
   const std::string name = overload.full_name();
   const auto on = [&](DispatchKey key, auto* kernel) {

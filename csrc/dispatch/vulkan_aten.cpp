@@ -45,13 +45,25 @@ void report_fallback(const std::string& qualified) {
 
 void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
   report_fallback(op.schema().name());
+  // Batch norm updates its statistics though its schema does not say so, and cpu_fallback() goes by that.
+  std::vector<std::pair<at::Tensor, at::Tensor>> statistics;
+  const std::span<c10::IValue> arguments = std::span(*stack).last(op.schema().arguments().size());
+  for (const char* name : {"running_mean", "running_var"}) {
+    const auto index = op.schema().argumentIndexWithName(name);
+    if (!index || op.schema().is_mutable() || !arguments[*index].isTensor() || !arguments[*index].toTensor().is_vulkan()) continue;
+    statistics.emplace_back(arguments[*index].toTensor(), arguments[*index].toTensor().cpu());
+    arguments[*index] = statistics.back().second;
+  }
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+  for (const auto& [ours, on_cpu] : statistics) vulkan::copy_through_host(ours, on_cpu);
 }
 
 void on_vulkan(const Overload& overload, c10::Stack& stack) {
   std::shared_ptr<Call> call = describe_stack(overload, stack);
-  if (!call->error) return run(std::move(call), stack);
-  if (overload.name == "copy_") {
+  // The kernels can move complex numbers but not convert them, which the CPU's operators need done.
+  const bool is_copy = overload.name == "copy_";
+  if (!call->error && !(is_copy && call->program.computes_with_complex())) return run(std::move(call), stack);
+  if (is_copy) {
     const std::span<c10::IValue> arguments = overload.arguments(stack);
     vulkan::copy_through_host(arguments[0].toTensor(), arguments[1].toTensor());
     return overload.finish(stack, arguments[0]);

@@ -72,6 +72,14 @@ int64_t Program::reduced_numel() const {
 
 bool Program::costly() const { return std::ranges::any_of(nodes, &Node::costly); }
 
+bool Program::computes_with_complex() const {
+  const auto is_complex = [&](int index) { return c10::isComplexType(nodes[index].dtype); };
+  return std::ranges::any_of(nodes, [&](const Node& node) {
+    return node.kind != Node::Kind::kOutput && !node.arguments.empty() &&
+           (c10::isComplexType(node.dtype) || std::ranges::any_of(node.arguments, is_complex));
+  });
+}
+
 bool Program::per_row(const Node& operand) const {
   for (size_t dim = 0; dim < std::min(sizes.size(), kMaxRank); ++dim) {
     if (reduced[dim] && sizes[dim] > 1 && operand.operand.strides[dim] != 0) return false;

@@ -72,6 +72,7 @@ struct Program {
   [[nodiscard]] int64_t numel() const;
   [[nodiscard]] int64_t reduced_numel() const;
   [[nodiscard]] bool costly() const;
+  [[nodiscard]] bool computes_with_complex() const;
 
   /// Whether the operand has the same element all along the reduced dims.
   [[nodiscard]] bool per_row(const Node& operand) const;

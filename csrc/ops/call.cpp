@@ -43,7 +43,7 @@ void append_argument(MemoKey& key, const c10::IValue& argument, c10::Device devi
   if (argument.isTensor() && argument.toTensor().defined()) {
     append_tensor(key, argument.toTensor());
     if (is_number(argument, device)) append_number(key, number_in(argument));
-  } else if (argument.isScalar()) {
+  } else if (holds_scalar(argument)) {
     key.push_back(kNumber);
     append_number(key, argument.toScalar());
   } else if (argument.isIntList()) {
@@ -72,7 +72,7 @@ c10::Device device_of(ArgumentList arguments) {
 }
 
 bool is_number(const c10::IValue& argument, c10::Device device) {
-  if (!argument.isTensor()) return argument.isScalar();
+  if (!argument.isTensor()) return holds_scalar(argument);
   const at::Tensor& tensor = argument.toTensor();
   return tensor.defined() && tensor.is_cpu() && tensor.dim() == 0 &&
          (!device.is_cpu() || tensor.unsafeGetTensorImpl()->is_wrapped_number());

@@ -33,7 +33,7 @@ class Formula {
   [[nodiscard]] const at::Tensor* out() const;
   [[nodiscard]] bool has(int argument) const;
   /// Whether the schema takes a Scalar here. Compare is_number().
-  [[nodiscard]] bool is_scalar(int argument) const { return arguments_[argument].isScalar(); }
+  [[nodiscard]] bool is_scalar(int argument) const { return holds_scalar(arguments_[argument]); }
   [[nodiscard]] bool is_number(int argument) const { return tk::is_number(arguments_[argument], device()); }
   [[nodiscard]] c10::Scalar number(int argument) const { return number_in(arguments_[argument]); }
   [[nodiscard]] const at::Tensor& tensor(int argument) const { return arguments_[argument].toTensor(); }

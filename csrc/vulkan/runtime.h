@@ -4,6 +4,7 @@
 // by the first of these calls that needs it, and a device by the first that names it.
 
 #include "engine/backend.h"
+#include "tkops/devices.h"  // IWYU pragma: export
 #include "vulkan/features.h"
 
 namespace tk::vulkan {
@@ -12,8 +13,6 @@ struct MemoryUse {
   uint64_t allocated = 0;  ///< By tensors.
   uint64_t reserved = 0;   ///< From the driver.
 };
-
-c10::DeviceIndex device_count();
 
 /// Why there is no device, and what to install. Empty if there is one.
 std::string problem();
@@ -34,7 +33,6 @@ void download(c10::DeviceIndex index, void* to, const void* from, size_t bytes);
 void copy_bytes(c10::DeviceIndex index, void* to, const void* from, size_t bytes);
 
 /// These open nothing: with no device open they have nothing to do.
-void synchronize(c10::DeviceIndex index);
 MemoryUse memory_use(c10::DeviceIndex index);
 void empty_cache();
 

@@ -1,0 +1,72 @@
+# Each target installs and builds what it needs. `make test TORCH=2.16.0` uses another PyTorch.
+
+SHELL := bash
+OLDEST_TORCH := 2.11.0
+TORCH ?= $(OLDEST_TORCH)
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+
+VENV := .venv$(if $(filter-out $(OLDEST_TORCH),$(TORCH)),-$(TORCH))
+BIN := $(CURDIR)/$(VENV)/bin
+export TK_BUILD_DIR := $(CURDIR)/build/$(TORCH)
+
+PACKAGES := g++ git cmake ninja-build python3-dev python3-venv libgtest-dev \
+  libvulkan-dev libshaderc-dev glslang-dev spirv-tools mesa-vulkan-drivers vulkan-validationlayers
+CPP_FILES = $(shell find csrc examples include test -name '*.cpp' -o -name '*.h' -o -name '*.cuh')
+DEVICE_FILES = $(wildcard kernels/*.h cuda/*.cuh glsl/*.glsl)
+
+.PHONY: build packages demo test lint format interfaces bench clean
+
+build: $(VENV)/installed
+	@echo "Building tkops for PyTorch $(TORCH)"
+	@cmake --build $(TK_BUILD_DIR) -j $(JOBS) --target install | grep -v '^-- '; exit $${PIPESTATUS[0]}
+
+packages:
+	@tools/install_packages $(PACKAGES)
+
+$(VENV)/ready: pyproject.toml | packages
+	@echo "Installing PyTorch $(TORCH) and the development tools into $(VENV)"
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet torch==$(TORCH) --group dev
+	@touch $@
+
+$(VENV)/installed: $(VENV)/ready setup.py $(TK_BUILD_DIR)/configured | packages
+	@echo "Compiling tkops and installing it into $(VENV); this takes a few minutes"
+	CMAKE_ARGS=-DTKOPS_TESTS=ON MAX_JOBS=$(JOBS) $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .
+	@touch $@
+
+$(TK_BUILD_DIR)/configured:
+	@mkdir -p $(@D) && touch $@
+
+demo: build
+	$(BIN)/python examples/demo.py $(if $(PHOTO),"$(PHOTO)")
+
+test: build
+	ctest --test-dir $(TK_BUILD_DIR)/test/cpp -j $(JOBS) --output-on-failure --no-tests=error
+	$(BIN)/python -m pytest -n $(JOBS)
+
+lint: build
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES) $(DEVICE_FILES)
+	printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p $(TK_BUILD_DIR) --quiet \
+	  --extra-arg=-fno-openmp --extra-arg=-Wno-unknown-warning-option
+
+format: $(VENV)/ready
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP_FILES) $(DEVICE_FILES)
+
+interfaces: build
+	$(BIN)/python tools/generate_interfaces.py
+
+bench: build
+	$(BIN)/python benchmarks/kernels.py $(DEVICES)
+	$(BIN)/python benchmarks/calls.py $(DEVICES)
+	$(BIN)/python benchmarks/transfers.py
+	$(BIN)/python benchmarks/interfaces.py
+
+clean:
+	rm -rf build tkops/lib tkops/include tkops/_C.*.so

@@ -1,0 +1,161 @@
+"""Vulkan under load, and on devices that are poor or that fail. See test/cpp/vulkan_layer.cpp."""
+
+import concurrent.futures
+import shutil
+
+import pytest
+import torch
+from support import LAVAPIPE, TESTS, needs_vulkan, run_python, tk, with_test_layer
+
+pytestmark = needs_vulkan
+
+
+def test_eight_threads_with_backward():
+    def work(seed):
+        generator = torch.Generator().manual_seed(seed)
+        for step in range(40):
+            x = torch.rand(3 + step, 50 + seed, generator=generator, requires_grad=True)
+            ours = x.detach().to("vulkan").requires_grad_()
+            tk.mean(tk.clamp(ours * ours, 0.1, 0.8), [0]).sum().backward()
+            (x * x).clamp(0.1, 0.8).mean(0).sum().backward()
+            torch.testing.assert_close(ours.grad.cpu(), x.grad)
+        return True
+
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(work, range(8)))
+
+
+def test_memory_levels_off_over_100_000_operators():
+    run_python(
+        """
+        import random, torch, tkops
+
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * 4096
+
+        chance = random.Random(0)
+        ones, total = torch.ones(4000, device="vulkan"), torch.zeros(4000, device="vulkan")
+        kept, levels = [None] * 20, []
+        for step in range(50_000):
+            size = chance.randrange(1, 4000)
+            kept[step % 20] = ones[:size] * float(step)
+            total[:size].add_(ones[:size])
+            if step in (15_000, 49_999):
+                levels.append((tkops.vulkan.memory_reserved(), resident()))
+        assert levels[1][0] == levels[0][0], levels
+        assert levels[1][1] < levels[0][1] + (16 << 20), levels
+        assert total[0].item() == 50_000
+        """,
+        VK_INSTANCE_LAYERS="",  # its own records would be most of what is measured
+    )
+
+
+def test_out_of_memory():
+    run_python(
+        """
+        import pytest, torch, tkops
+
+        def mebibytes(count):
+            return torch.empty(count << 20, dtype=torch.uint8, device="vulkan")
+
+        kept = torch.arange(100, device="vulkan")
+        cached = [mebibytes(70) for _ in range(3)]
+        del cached
+        large = mebibytes(200)  # only once the cache is freed
+        for count in (200, 1 << 24):
+            with pytest.raises(torch.OutOfMemoryError, match="tried to allocate"):
+                mebibytes(count)
+        with pytest.raises(torch.OutOfMemoryError):
+            large + 1
+        assert (kept + 1).tolist() == list(range(1, 101))
+        del large
+        mebibytes(200)
+        """,
+        **with_test_layer(memory_mib=350),
+    )
+
+
+@pytest.mark.parametrize("function", ["vkQueueSubmit", "vkWaitSemaphores"])
+def test_a_lost_device_raises(function):
+    run_python(
+        f"""
+        import os, pytest, torch, tkops
+        x = torch.ones(9, device="vulkan", requires_grad=True)
+        y = (x * 2).sum()
+        os.environ["TK_LAYER_LOSE"] = "{function}"
+        for call in (y.item, lambda: x + 1, y.backward, tkops.vulkan.synchronize, lambda: torch.ones(1).to("vulkan")):
+            with pytest.raises(RuntimeError, match="was lost"):
+                call()
+        assert torch.ops.tk.add(torch.ones(1), 1).item() == 2
+        """,
+        timeout=60,
+        **with_test_layer(),
+    )
+
+
+def test_exit_with_work_in_flight():
+    printed = run_python("""
+        import torch, tkops
+        x = torch.ones(1 << 18, device="vulkan", requires_grad=True)
+        x.sum().backward()
+        y = x.detach()
+        for _ in range(300):
+            y = y * 1.001
+        print("queued")
+    """)
+    assert printed == "queued\n"
+
+
+def test_the_least_that_vulkan_guarantees():
+    run_python(
+        f"""
+        import sys; sys.path.insert(0, "{TESTS}")
+        import pytest, torch, tkops, test_operators, table
+        from support import assert_same, random, tk
+
+        assert not tkops.vulkan.get_device_properties().int64
+        for dtype in (torch.bool, torch.int8, torch.float16, torch.float32):
+            for layout in ("misaligned", "transposed", "channel"):
+                arguments = table.arguments(tk.add.Tensor, dtype, (4, 19, 31, 47), layout)
+                test_operators.check(tk.add.Tensor, arguments, "vulkan", dtype)
+        for shape, dims in (((300, 301), [0]), ((300, 301), [1]), ((9000, 7), [1]), ((300, 301), [])):
+            x = random(shape, torch.bfloat16)
+            assert_same(tk.mean(x.to("vulkan"), dims), x.mean(dims), exact=False)
+
+        many_groups = torch.ones(2**27 + 2, dtype=torch.uint8, device="vulkan")
+        assert tk.add_(many_groups[::2], 1)[-1].item() == 2
+
+        for dtype, feature in ((torch.int64, "shaderInt64"), (torch.float64, "shaderFloat64")):
+            x = torch.arange(6, dtype=dtype).to("vulkan")
+            assert x[::2].clone().tolist() == [0, 2, 4]
+            with pytest.raises(NotImplementedError, match=feature):
+                x + 1
+        """,
+        **with_test_layer(minimal=1),
+    )
+
+
+@pytest.mark.skipif(LAVAPIPE is None, reason="it takes lavapipe to make up more devices")
+def test_several_devices(tmp_path):
+    drivers = ":".join(str(shutil.copy(LAVAPIPE, tmp_path / f"{n}.json")) for n in range(3))
+    run_python(
+        """
+        import io, pytest, torch, tkops
+        kinds = [tkops.vulkan.get_device_properties(n).kind for n in range(tkops.vulkan.device_count())]
+        assert kinds == ["discrete", "integrated", "software"], kinds
+
+        x = torch.ones(3, device="vulkan:1", requires_grad=True)
+        (x * 2).to("vulkan:2").sum().backward()
+        assert (x.grad.device.index, x.grad.tolist()) == (1, [2] * 3)
+        assert tkops.vulkan.memory_allocated(0) == 0 < tkops.vulkan.memory_allocated(1)
+        with pytest.raises(RuntimeError, match="same device"):
+            x + x.to("vulkan:0")
+        with tkops.vulkan.device(2):
+            assert torch.ones(1, device="vulkan").device.index == 2
+        buffer = io.BytesIO()
+        torch.save(x, buffer)
+        assert torch.load(io.BytesIO(buffer.getvalue())).device == x.device
+        """,
+        VK_DRIVER_FILES=drivers,
+        **with_test_layer(kinds=412),
+    )

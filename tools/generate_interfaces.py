@@ -1,0 +1,110 @@
+"""Writes the C++ header and the Python stub from the registered schemas. `make interfaces` runs it."""
+
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from tkops import _C, _torch_private
+
+ROOT = Path(__file__).parent.parent
+NOTICE = "Written by tools/generate_interfaces.py from the operators' schemas."
+
+# A schema's type in C++ and in Python.
+TYPES = {
+    "Tensor": ("const at::Tensor&", "Tensor"),
+    "Optional[Tensor]": ("const std::optional<at::Tensor>&", "Tensor | None"),
+    "number": ("const at::Scalar&", "complex"),
+    "Optional[number]": ("const std::optional<at::Scalar>&", "complex | None"),
+    "Optional[List[int]]": ("at::OptionalIntArrayRef", "int | Sequence[int] | None"),
+    "Optional[ScalarType]": ("std::optional<at::ScalarType>", "torch.dtype | None"),
+    "Optional[str]": ("std::optional<std::string_view>", "str | None"),
+    "bool": ("bool", "bool"),
+    "int": ("int64_t", "int"),
+}
+
+HEADER = f"""// {NOTICE}
+// Each function calls the tk operator of its name. As in ATen, `name_out` takes its output first.
+
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+
+namespace tk {{
+namespace detail {{
+
+inline c10::OperatorHandle find(const char* name, const char* overload) {{
+  return c10::Dispatcher::singleton().findSchemaOrThrow(name, overload);
+}}
+
+template <typename... Arguments>
+at::Tensor call(const c10::OperatorHandle& op, const Arguments&... arguments) {{
+  c10::Stack stack{{c10::IValue(arguments)...}};
+  op.callBoxed(stack);
+  return std::move(stack.front()).toTensor();
+}}
+
+}}  // namespace detail
+"""
+
+STUB = f"""# {NOTICE}
+
+from collections.abc import Sequence
+from typing import overload
+
+import torch
+from torch import Tensor
+"""
+
+
+def schemas_of(name: str) -> list[Any]:
+    return [torch.parse_schema(line) for line in _torch_private.schemas(name).splitlines()]
+
+
+def cpp_function(name: str, schema: Any) -> str:
+    def parameter(argument: Any) -> str:
+        default = {None: "{}", False: "false"}.get(argument.default_value, argument.default_value)
+        return f"{TYPES[str(argument.real_type)][0]} {argument.name}" + f" = {default}" * argument.has_default_value()
+
+    ordered = sorted(schema.arguments, key=lambda argument: not argument.is_out)
+    return f"""
+inline at::Tensor {name}{"_out" * ordered[0].is_out}({", ".join(map(parameter, ordered))}) {{
+  static const auto kOp = detail::find("{schema.name}", "{schema.overload_name}");
+  return detail::call(kOp, {", ".join(argument.name for argument in schema.arguments)});
+}}
+"""
+
+
+def python_function(name: str, schema: Any, overloaded: bool) -> str:
+    parameters: list[str] = []
+    for argument in schema.arguments:
+        if argument.kwarg_only and "*" not in parameters:
+            parameters.append("*")
+        default = f" = {argument.default_value}" * argument.has_default_value()
+        parameters.append(f"{argument.name}: {TYPES[str(argument.real_type)][1]}{default}")
+    return "@overload\n" * overloaded + f"def {name}({', '.join(parameters)}) -> Tensor: ...\n"
+
+
+def formatted(text: str, *command: str) -> str:
+    tool = Path(sys.executable).with_name(command[0])
+    return subprocess.run([tool, *command[1:]], input=text, cwd=ROOT, text=True, capture_output=True, check=True).stdout
+
+
+def generate() -> dict[Path, str]:
+    header, stub = HEADER, STUB
+    for name in [*_C.operator_names(), "align"]:
+        schemas = schemas_of(name)
+        header += "".join(cpp_function(name, schema) for schema in schemas)
+        stub += "".join(python_function(name, schema, len(schemas) > 1) for schema in schemas)
+    return {
+        ROOT / "include/tkops/ops.h": formatted(header + "\n}  // namespace tk\n", "clang-format", "--assume-filename=ops.h"),
+        ROOT / "tkops/ops.pyi": formatted(stub, "ruff", "format", "--stdin-filename=ops.pyi"),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generate().items():
+        path.write_text(text)
