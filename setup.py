@@ -21,7 +21,9 @@ def find_torch() -> Path | None:
     spec = importlib.util.find_spec("torch")
     importable = (spec and spec.submodule_search_locations) or []
     installed = [Path(packages) / "torch" for packages in site.getsitepackages()]
-    return next((path for path in (*map(Path, importable), *installed) if (path / "lib").is_dir()), None)
+    return next(
+        (path for path in (*map(Path, importable), *installed) if (path / "lib").is_dir()), None
+    )
 
 
 class BuildWithCMake(build_ext):
@@ -37,7 +39,9 @@ class BuildWithCMake(build_ext):
             ]
             jobs = os.environ.get("MAX_JOBS", str(len(os.sched_getaffinity(0))))
             subprocess.run(["cmake", "-S", ROOT, "-B", build, "-G", "Ninja", *options], check=True)
-            subprocess.run(["cmake", "--build", build, "-j", jobs, "--target", "install"], check=True)
+            subprocess.run(
+                ["cmake", "--build", build, "-j", jobs, "--target", "install"], check=True
+            )
 
 
 setup(

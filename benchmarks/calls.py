@@ -73,7 +73,9 @@ def operators(device: str) -> None:
 
 
 def with_tk_names(x: torch.Tensor) -> torch.Tensor:
-    return torch.ops.tk.mul(torch.ops.tk.mul(x, torch.ops.tk.clamp(torch.ops.tk.add(x, 3.0), 0.0, 6.0)), 1 / 6)  # type: ignore[no-any-return]
+    gate = torch.ops.tk.clamp(torch.ops.tk.add(x, 3.0), 0.0, 6.0)
+    result: torch.Tensor = torch.ops.tk.mul(torch.ops.tk.mul(x, gate), 1 / 6)
+    return result
 
 
 def with_operators(x: torch.Tensor) -> torch.Tensor:
@@ -105,24 +107,35 @@ def dependent_run(device: str) -> None:
         for _ in range(2000):
             y = y + x
 
-    print(f"\n{device}: µs per `y + x` in a long dependent run {timing.wall_time(run, device, seconds=0.1) / 2000:.2f}")
+    print(
+        f"\n{device}: µs per `y + x` in a long dependent run {timing.wall_time(run, device, seconds=0.1) / 2000:.2f}"
+    )
 
 
 def first_use() -> None:
-    print("\ncuda: ms for the first use of the process's first kernel, of a second, and of a fused chain")
+    print(
+        "\ncuda: ms for the first use of the process's first kernel, of a second, and of a fused chain"
+    )
     with tempfile.TemporaryDirectory() as cache:
         for label in ("cold", "from the disk cache"):
-            printed = subprocess.check_output([sys.executable, "-c", FIRST_USE], env=os.environ | {"TK_CACHE_DIR": cache})
+            printed = subprocess.check_output(
+                [sys.executable, "-c", FIRST_USE], env=os.environ | {"TK_CACHE_DIR": cache}
+            )
             print(f"{label:34}", *(f"{float(time):7.1f}" for time in printed.split()))
 
 
 def compiles(device: str) -> None:
     chance = random.Random(0)
-    shapes = [[round(2 ** chance.uniform(0, 22 / rank)) for _ in range(rank)] for rank in (1, 2, 3, 4) * 250]
+    shapes = [
+        [round(2 ** chance.uniform(0, 22 / rank)) for _ in range(rank)]
+        for rank in (1, 2, 3, 4) * 250
+    ]
     tk = tkops.ops
     uses: dict[str, Any] = {
         "minimum, same shape": lambda x: tk.minimum(x, x),
-        "sub, random broadcast": lambda x: tk.sub(x, x.new_empty([chance.choice([1, size]) for size in x.shape])),
+        "sub, random broadcast": lambda x: tk.sub(
+            x, x.new_empty([chance.choice([1, size]) for size in x.shape])
+        ),
         "mean, last dim": lambda x: tk.mean(x, [-1]),
         "sum, a random dim": lambda x: tk.sum(x, [chance.randrange(x.dim())]),
     }

@@ -18,7 +18,11 @@ SERIES = [
 
 
 def draw(results: dict[str, Any], path: Path) -> None:
-    devices = {name: device for name, device in results["devices"].items() if name != "cpu" or "cuda" not in results["devices"]}
+    devices = {
+        name: device
+        for name, device in results["devices"].items()
+        if name != "cpu" or "cuda" not in results["devices"]
+    }
     series = [s for s in SERIES if s[0] in devices and s[1] in devices[s[0]]["cases"][0]]
     first = next(iter(devices.values()))
     classes = list(dict.fromkeys(row["class"] for row in first["cases"]))
@@ -28,9 +32,18 @@ def draw(results: dict[str, Any], path: Path) -> None:
     width = 0.86 / len(series)
     for position, (device, peer, label, colour) in enumerate(series):
         rows = devices[device]["cases"]
-        heights = [statistics.geometric_mean(row[peer] / row["floor"] for row in rows if row["class"] == kind) for kind in classes]
-        places = [index + (position - (len(series) - 1) / 2) * width for index in range(len(classes))]
-        axes.bar_label(axes.bar(places, heights, width, label=label, color=colour), fmt="%.2f", fontsize=6.5)
+        heights = [
+            statistics.geometric_mean(
+                row[peer] / row["floor"] for row in rows if row["class"] == kind
+            )
+            for kind in classes
+        ]
+        places = [
+            index + (position - (len(series) - 1) / 2) * width for index in range(len(classes))
+        ]
+        axes.bar_label(
+            axes.bar(places, heights, width, label=label, color=colour), fmt="%.2f", fontsize=6.5
+        )
     axes.axhline(1, color="black", linewidth=0.7, linestyle=":")
     axes.set_xticks(range(len(classes)), classes)
     axes.set_ylabel("time / memory floor (lower is better)")

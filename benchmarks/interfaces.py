@@ -32,7 +32,13 @@ WRITES = [
 ]
 
 
-def compare(label: str, ours: Callable[..., Any], theirs: Callable[..., Any], inputs: list[torch.Tensor], device: str) -> None:
+def compare(
+    label: str,
+    ours: Callable[..., Any],
+    theirs: Callable[..., Any],
+    inputs: list[torch.Tensor],
+    device: str,
+) -> None:
     tk, eager = (timing.wall_time(lambda f=f: f(*inputs), device) for f in (ours, theirs))  # type: ignore[misc]
     print(f"{label:72} {tk:9.1f} {eager:9.1f} {eager / tk:6.2f}x", flush=True)
 
@@ -46,15 +52,29 @@ def gradients(expression: str, device: str) -> None:
         function = case.function(operators)
         return lambda *given: torch.autograd.grad(function(*given), given, upstream)
 
-    compare(f"and backward: {expression}", both_ways(torch.ops.tk), both_ways(torch), inputs, device)
+    compare(
+        f"and backward: {expression}", both_ways(torch.ops.tk), both_ways(torch), inputs, device
+    )
 
 
 def writes(expression: str, device: str) -> None:
     name = expression.partition("(")[0]
     x, y = (spec.make(device) for spec in Case("write", expression, expression).inputs)
-    compare(f"in place: {expression}", getattr(torch.ops.tk, name + "_"), getattr(torch.Tensor, name + "_"), [x, y], device)
+    compare(
+        f"in place: {expression}",
+        getattr(torch.ops.tk, name + "_"),
+        getattr(torch.Tensor, name + "_"),
+        [x, y],
+        device,
+    )
     ours, theirs = getattr(torch.ops.tk, name), getattr(torch, name)
-    compare("  the same with out=", lambda a: ours(a, y, out=x), lambda a: theirs(a, y, out=x), [x.clone()], device)
+    compare(
+        "  the same with out=",
+        lambda a: ours(a, y, out=x),
+        lambda a: theirs(a, y, out=x),
+        [x.clone()],
+        device,
+    )
 
 
 def main() -> None:

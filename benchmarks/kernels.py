@@ -30,9 +30,13 @@ def measure(case: Case, device: str, bandwidth: float, with_compile: bool = Fals
     sets, moved = timing.input_sets(case, device)
     functions = peers(case, device, with_compile)
     if "eager" in functions:
-        loose = {"rtol": 3e-2, "atol": 1e-2} if case.kind == "chain" else {}
-        torch.testing.assert_close(functions["tk"](*sets[0]), functions["eager"](*sets[0]), equal_nan=True, **loose)  # type: ignore[arg-type]
-    times = {peer: timing.device_time(function, sets, device) for peer, function in functions.items()}
+        loose: Row = {"rtol": 3e-2, "atol": 1e-2} if case.kind == "chain" else {}
+        torch.testing.assert_close(
+            functions["tk"](*sets[0]), functions["eager"](*sets[0]), equal_nan=True, **loose
+        )
+    times = {
+        peer: timing.device_time(function, sets, device) for peer, function in functions.items()
+    }
     if device == "cuda":
         torch.cuda.empty_cache()  # each graph had a pool of its own
     return {"class": case.kind, "name": case.name, "floor": moved / bandwidth, **times}
@@ -50,10 +54,18 @@ def summarise(rows: list[Row]) -> None:
     groups = {row["class"]: [r for r in rows if r["class"] == row["class"]] for row in rows}
     groups["not dense"] = [row for row in rows if row["class"] not in ("dense", "chain")]
     names = columns(rows[0])[1:]
-    print(f"\n{'geometric mean':16}", *(f"{name + '/floor':>14}" for name in names), *(f"{name + '/tk':>11}" for name in names[1:]))
+    print(
+        f"\n{'geometric mean':16}",
+        *(f"{name + '/floor':>14}" for name in names),
+        *(f"{name + '/tk':>11}" for name in names[1:]),
+    )
     for label, group in groups.items():
         if group:
-            print(f"{label:16}", *(f"{ratio(group, name, 'floor'):14.2f}" for name in names), *(f"{ratio(group, name, 'tk'):11.2f}" for name in names[1:]))
+            print(
+                f"{label:16}",
+                *(f"{ratio(group, name, 'floor'):14.2f}" for name in names),
+                *(f"{ratio(group, name, 'tk'):11.2f}" for name in names[1:]),
+            )
 
 
 def main() -> None:
@@ -61,21 +73,31 @@ def main() -> None:
     parser.add_argument("devices", nargs="*", default=timing.devices())
     parser.add_argument("--only", default="", help="a pattern that 'class name' must match")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
-    parser.add_argument("--out", type=Path, default=Path("build/bench"), help="where the JSON and the chart go")
+    parser.add_argument(
+        "--out", type=Path, default=Path("build/bench"), help="where the JSON and the chart go"
+    )
     options = parser.parse_args()
     cases = [case for case in read_cases() if re.search(options.only, f"{case.kind} {case.name}")]
 
     results: Row = {"torch": torch.__version__, "devices": {}}
     for device in options.devices:
         bandwidth = timing.copy_bandwidth(device)
-        print(f"\n{device}: {timing.device_name(device)}, copy {bandwidth / 1e3:.0f} GB/s; times in µs")
+        print(f"\n{device}: {timing.device_name(device)}, copy {bandwidth / 1e3:.0f} GB/s; in µs")
         rows = []
         for case in cases:
             row = measure(case, device, bandwidth, not options.no_compile)
             rows.append(row)
-            print(f"{case.kind:10} {case.name:20}", *(f"{key} {row[key]:8.1f} " for key in columns(row)), flush=True)
+            print(
+                f"{case.kind:10} {case.name:20}",
+                *(f"{key} {row[key]:8.1f} " for key in columns(row)),
+                flush=True,
+            )
         summarise(rows)
-        results["devices"][device] = {"name": timing.device_name(device), "gigabytes_per_second": bandwidth / 1e3, "cases": rows}
+        results["devices"][device] = {
+            "name": timing.device_name(device),
+            "gigabytes_per_second": bandwidth / 1e3,
+            "cases": rows,
+        }
 
     options.out.mkdir(parents=True, exist_ok=True)
     (options.out / "kernels.json").write_text(json.dumps(results, indent=1))

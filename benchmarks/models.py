@@ -19,7 +19,12 @@ Model = tuple[torch.nn.Module, Callable[[], torch.Tensor]]
 
 def llama() -> Model:
     config = transformers.LlamaConfig(
-        hidden_size=2048, intermediate_size=8192, num_hidden_layers=4, num_attention_heads=32, num_key_value_heads=8, use_cache=False
+        hidden_size=2048,
+        intermediate_size=8192,
+        num_hidden_layers=4,
+        num_attention_heads=32,
+        num_key_value_heads=8,
+        use_cache=False,
     )
     with torch.device("cuda"):
         model = transformers.LlamaForCausalLM(config).bfloat16()
@@ -38,7 +43,7 @@ def step(model: torch.nn.Module, forward: Callable[[], torch.Tensor]) -> None:
         output = forward()
     if model.training:
         model.zero_grad()
-        output.backward(output.detach())  # type: ignore[no-untyped-call]
+        output.backward(output.detach())
 
 
 def time_in_our_operators(run: Callable[[], Any]) -> float:
@@ -47,13 +52,17 @@ def time_in_our_operators(run: Callable[[], Any]) -> float:
     with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]) as profiler:
         run()
         torch.cuda.synchronize()
-    return float(sum(event.self_device_time_total for event in profiler.key_averages() if event.key in names))
+    return float(
+        sum(event.self_device_time_total for event in profiler.key_averages() if event.key in names)
+    )
 
 
 def main() -> None:
     print(f"{timing.device_name('cuda'):32} {'a step, ms':>24} {'operators taken over, ms':>32}")
     makers: dict[str, Callable[[], Model]] = {"Llama, 4 layers": llama}
-    makers |= {name: functools.partial(vision, name) for name in ("efficientnet_b0", "convnext_tiny")}
+    makers |= {
+        name: functools.partial(vision, name) for name in ("efficientnet_b0", "convnext_tiny")
+    }
     for name, make in makers.items():
         model, forward = make()
         run = functools.partial(step, model, forward)
@@ -62,8 +71,16 @@ def main() -> None:
             results = []
             for mode in (contextlib.nullcontext, tkops.accelerate):
                 with mode():
-                    results.append((timing.wall_time(run, "cuda", seconds=0.1) / 1e3, time_in_our_operators(run) / 1e3))
-            pairs = (f"{before:8.2f} -> {after:7.2f} {before / after:5.2f}x" for before, after in zip(*results, strict=True))
+                    results.append(
+                        (
+                            timing.wall_time(run, "cuda", seconds=0.1) / 1e3,
+                            time_in_our_operators(run) / 1e3,
+                        )
+                    )
+            pairs = (
+                f"{before:8.2f} -> {after:7.2f} {before / after:5.2f}x"
+                for before, after in zip(*results, strict=True)
+            )
             print(f"{name + (', training' if training else ', inference'):32}", *pairs, flush=True)
 
 

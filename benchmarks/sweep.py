@@ -7,9 +7,10 @@ import random
 import statistics
 from pathlib import Path
 
-import kernels
 import timing
 from cases import DTYPES, Case
+
+import kernels
 
 FLOATS = ["f16", "bf16", "f32", "f32", "f64"]
 OTHERS = ["u8", "i8", "i32", "i64"]
@@ -28,12 +29,18 @@ def draw_shape(chance: random.Random, count: float) -> list[int]:
 
 def draw_tensor(chance: random.Random, dtype: str, shape: list[int]) -> str:
     order = tuple(chance.sample(range(len(shape)), len(shape)))
-    layouts = [f",order={order}", f",skip={chance.randint(1, 7)}", f",wide={shape[-1] + chance.randint(1, 24)}"]
+    layouts = [
+        f",order={order}",
+        f",skip={chance.randint(1, 7)}",
+        f",wide={shape[-1] + chance.randint(1, 24)}",
+    ]
     return f"T({dtype},{shape}{chance.choice(['', '', '', *layouts])})"
 
 
 def draw_case(chance: random.Random, least_bytes: float, most_bytes: float) -> Case:
-    operator = chance.choice(["add", "mul", "maximum", "lt", "clamp", "pow", "mean", "mean", "mean"])
+    operator = chance.choice(
+        ["add", "mul", "maximum", "lt", "clamp", "pow", "mean", "mean", "mean"]
+    )
     dtype = chance.choice(FLOATS if operator in ("pow", "mean") else FLOATS * 2 + OTHERS)
     size = math.exp(chance.uniform(math.log(least_bytes), math.log(most_bytes)))
     shape = draw_shape(chance, size / DTYPES[dtype].itemsize)
@@ -69,10 +76,12 @@ def main() -> None:
     for row in rows:
         row["floor + 2 µs"] = row["floor"] + 2
     for base in (key for key in ("eager", "floor + 2 µs") if key in rows[0]):
-        ratios = sorted(((row["tk"] / row[base], row["tk"], row["name"]) for row in rows), reverse=True)
+        ratios = sorted(
+            ((row["tk"] / row[base], row["tk"], row["name"]) for row in rows), reverse=True
+        )
         mean = statistics.geometric_mean(ratio for ratio, _, _ in ratios)
         behind = sum(ratio > 1.03 for ratio, _, _ in ratios)
-        print(f"\nour time over {base}: geometric mean {mean:.2f}, {behind} above 1.03; the ten worst:")
+        print(f"\nover {base}: geometric mean {mean:.2f}, {behind} above 1.03; the worst:")
         for ratio, time, name in ratios[:10]:
             print(f"{ratio:6.2f} {time:9.1f} µs  {name}")
 

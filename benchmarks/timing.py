@@ -18,7 +18,11 @@ MOST_SETS = 24
 
 
 def devices() -> list[str]:
-    present = {"cuda": torch.cuda.is_available(), "vulkan": tkops.vulkan.is_available(), "cpu": True}
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "vulkan": tkops.vulkan.is_available(),
+        "cpu": True,
+    }
     return [device for device, here in present.items() if here]
 
 
@@ -30,7 +34,9 @@ def device_name(device: str) -> str:
 
 
 def is_gpu(device: str) -> bool:
-    return device == "cuda" or (device == "vulkan" and tkops.vulkan.get_device_properties().kind != "software")
+    return device == "cuda" or (
+        device == "vulkan" and tkops.vulkan.get_device_properties().kind != "software"
+    )
 
 
 def synchronize(device: str) -> None:
@@ -45,7 +51,9 @@ def input_sets(case: Case, device: str) -> tuple[InputSets, int]:
     return [first] + [[spec.make(device) for spec in case.inputs] for _ in range(more)], moved
 
 
-def wall_time(function: Callable[[], Any], device: str, seconds: float = 0.02, rounds: int = 5) -> float:
+def wall_time(
+    function: Callable[[], Any], device: str, seconds: float = 0.02, rounds: int = 5
+) -> float:
     """Back-to-back calls, up to a final synchronisation."""
 
     def timed(calls: int) -> float:
@@ -75,7 +83,7 @@ def device_time(function: Callable[..., Any], sets: InputSets, device: str) -> f
     function(*sets[0])
     repeats = max(1, 12 // len(sets))
     graph = torch.cuda.CUDAGraph()
-    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    stream = torch.cuda.Stream()
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         graph.capture_begin()
@@ -84,7 +92,7 @@ def device_time(function: Callable[..., Any], sets: InputSets, device: str) -> f
         graph.capture_end()
     times = []
     for _ in range(7):
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         start.record()
         graph.replay()
         end.record()
@@ -94,8 +102,12 @@ def device_time(function: Callable[..., Any], sets: InputSets, device: str) -> f
 
 
 def copy_bandwidth(device: str) -> float:
-    """Bytes read and written per microsecond by a large dense `x + 1`: PyTorch's where it has one."""
-    if device == "vulkan" and torch.cuda.is_available() and device_name("cuda") == device_name(device):
+    """Bytes moved per microsecond by a large dense `x + 1`: PyTorch's, where it has one."""
+    if (
+        device == "vulkan"
+        and torch.cuda.is_available()
+        and device_name("cuda") == device_name(device)
+    ):
         device = "cuda"
     x = torch.ones(1 << (28 if is_gpu(device) else 25), device=device)
     out = torch.empty_like(x)

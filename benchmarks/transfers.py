@@ -13,7 +13,9 @@ def main() -> None:
             host = torch.rand(mebibytes << 18)
             there = host.to(device)
             copies = (functools.partial(there.copy_, host), functools.partial(host.copy_, there))
-            rates = (host.nbytes / timing.wall_time(copy, device, seconds=0.1) / 1e3 for copy in copies)
+            rates = (
+                host.nbytes / timing.wall_time(copy, device, seconds=0.1) / 1e3 for copy in copies
+            )
             print(f"{mebibytes:10} MiB", *(f"{rate:9.1f}" for rate in rates))
 
 

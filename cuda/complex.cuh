@@ -120,7 +120,8 @@ inline Complex<Real> op_log(Complex<Real> a) {
   Real larger = fmax(abs(a.real), abs(a.imag)), smaller = fmin(abs(a.real), abs(a.imag));
   // Near the unit circle the modulus has already lost the digits that matter.
   bool near_one = modulus > Real(0.75) && modulus < Real(1.5);
-  Real real = near_one ? log1p(fma(smaller, smaller, (larger - 1) * (larger + 1))) / 2 : log(modulus);
+  Real real =
+      near_one ? log1p(fma(smaller, smaller, (larger - 1) * (larger + 1))) / 2 : log(modulus);
   return {real, atan2(a.imag, a.real)};
 }
 

@@ -33,11 +33,15 @@ inline void store_two(uint64_t address, uint x, uint y) {
 }
 
 inline void store_four(uint64_t address, uint x, uint y, uint z, uint w) {
-  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(x), "r"(y), "r"(z), "r"(w) : "memory");
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(x), "r"(y), "r"(z),
+               "r"(w)
+               : "memory");
 }
 
 inline uint multiply_high(uint a, uint b) { return __umulhi(a, b); }
-inline uint funnel_right(uint low, uint high, uint bits) { return __funnelshift_r(low, high, bits); }
+inline uint funnel_right(uint low, uint high, uint bits) {
+  return __funnelshift_r(low, high, bits);
+}
 
 inline uint byte_of(uint word, int byte) { return __byte_perm(word, 0, 0x4440 + byte); }
 

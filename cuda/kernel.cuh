@@ -1,5 +1,5 @@
-// The CUDA translation unit. The files in kernels/ are written in what CUDA and GLSL have in common;
-// the files beside this one supply the rest.
+// The CUDA translation unit. The files in kernels/ are written in what CUDA and GLSL have in
+// common; the files beside this one supply the rest.
 
 #define inline __forceinline__
 #define precise  // --fmad=false does its job

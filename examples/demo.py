@@ -1,4 +1,4 @@
-"""Puts a photograph through every family of operators, on each device, and checks it against the CPU."""
+"""Puts a photograph through every family of operators on each device, checked against the CPU."""
 
 import argparse
 import statistics
@@ -44,13 +44,19 @@ def milliseconds(function: Callable[[], Results], device: str) -> float:
 def show(device: str, photo: torch.Tensor, gains: torch.Tensor, expected: Results) -> bool:
     inputs = photo.to(device), gains.to(device)
     fused = tkops.fuse(develop)
-    ways = {"tk": lambda: develop(tkops.ops, *inputs), "tk, fused": lambda: fused(tkops.ops, *inputs)}
+    ways: dict[str, Callable[[], Results]] = {
+        "tk": lambda: develop(tkops.ops, *inputs),
+        "tk, fused": lambda: fused(tkops.ops, *inputs),
+    }
     if not device.startswith("vulkan"):  # PyTorch has no kernels of its own there
         ways["PyTorch"] = lambda: develop(torch, *inputs)
     all_agree = True
     for name, way in ways.items():
-        agrees = all(torch.allclose(got.cpu(), want, atol=1e-4) for got, want in zip(way(), expected, strict=True))
-        print(f"  {name:10} {milliseconds(way, device):8.3f} ms  {'matches' if agrees else 'DIFFERS FROM'} the CPU")
+        agrees = all(
+            torch.allclose(got.cpu(), want, atol=1e-4)
+            for got, want in zip(way(), expected, strict=True)
+        )
+        print(f"  {name:10} {milliseconds(way, device):8.3f} ms  {'ok' if agrees else 'WRONG'}")
         all_agree &= agrees
     return all_agree
 
@@ -58,7 +64,9 @@ def show(device: str, photo: torch.Tensor, gains: torch.Tensor, expected: Result
 def main() -> int:
     sample = matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photo", nargs="?", type=Path, default=sample, help="by default, Matplotlib's sample")
+    parser.add_argument(
+        "photo", nargs="?", type=Path, default=sample, help="by default, Matplotlib's sample"
+    )
     path = parser.parse_args().photo
     try:
         with Image.open(path) as image:

@@ -1,5 +1,5 @@
-// math.glsl for double. Vulkan has no pow, exp or log of doubles, so they are built here on pairs of
-// doubles (x the high part, y the low), which carry the extra bits that pow needs.
+// math.glsl for double. Vulkan has no pow, exp or log of doubles, so they are built here on pairs
+// of doubles (x the high part, y the low), which carry the extra bits that pow needs.
 
 double double_from_words(uint low, uint high) { return packDouble2x32(uvec2(low, high)); }
 Words words_of(double value) { return Words(unpackDouble2x32(value), 0u, 0u); }
@@ -9,7 +9,9 @@ double with_sign_of(double magnitude, double sign) {
   return double_from_words(bits.x, bits.y | (words_of(sign).y & 0x80000000u));
 }
 
-double exponent_only(double value) { return double_from_words(0u, words_of(value).y & 0x7ff00000u); }
+double exponent_only(double value) {
+  return double_from_words(0u, words_of(value).y & 0x7ff00000u);
+}
 
 double mantissa_only(double value) {
   return double_from_words(words_of(value).x, (words_of(value).y & 0x000fffffu) | 0x3ff00000u);
@@ -65,7 +67,8 @@ dvec2 log_pair(double x) {
   bool denormal = exponent_only(x) == 0.0lf;
   if (denormal) x *= power_of_two(64);
   double m = mantissa_only(x);
-  int exponent = int(words_of(x).y >> 20) - (denormal ? 1087 : 1023) + int(m > 1.4142135623730951lf);
+  int exponent =
+      int(words_of(x).y >> 20) - (denormal ? 1087 : 1023) + int(m > 1.4142135623730951lf);
   if (m > 1.4142135623730951lf) m *= 0.5lf;
 
   precise double n = m - 1.0lf;
@@ -77,7 +80,8 @@ dvec2 log_pair(double x) {
   dvec2 z = pair_product(s, s);
 
   double series = 0.0lf;
-  UNROLL for (int odd = 27; odd >= 5; odd -= 2) series = (series + 1.0lf / double(odd)) * z.x;
+  UNROLL for (int odd = 27; odd >= 5; odd -= 2)
+    series = (series + 1.0lf / double(odd)) * z.x;
   dvec2 third = dvec2(0.3333333333333333lf, 1.850371707708594e-17lf);
   dvec2 tail = pair_product(pair_product(s, z), pair_sum(third, dvec2(series, 0.0lf)));
   return pair_sum(pair_product(dvec2(double(exponent), 0.0lf), LN_2), 2.0lf * pair_sum(s, tail));
@@ -89,7 +93,8 @@ double exp_pair(dvec2 x) {
   dvec2 taken = pair_product(dvec2(whole, 0.0lf), LN_2);
   precise double f = (x.x - taken.x) + (x.y - taken.y);
   double series = 1.0lf;
-  UNROLL for (int k = 14; k >= 1; --k) series = 1.0lf + series * f * (1.0lf / double(k));
+  UNROLL for (int k = 14; k >= 1; --k)
+    series = 1.0lf + series * f * (1.0lf / double(k));
   int first = int(whole) >> 1;
   precise double result = series * power_of_two(first) * power_of_two(int(whole) - first);
   return result;
@@ -109,7 +114,7 @@ double op_pow(double x, double y) {
   dvec2 logarithm = log_pair(abs(x));
   if (x == 0.0lf || isinf(x)) logarithm.x = double(x == 0.0lf ? -INFINITY : INFINITY);
   precise double rough = y * logarithm.x;
-  double magnitude =
-      exp_pair(abs(rough) < 800.0lf ? pair_product(dvec2(y, 0.0lf), logarithm) : dvec2(rough, 0.0lf));
+  double magnitude = exp_pair(abs(rough) < 800.0lf ? pair_product(dvec2(y, 0.0lf), logarithm)
+                                                   : dvec2(rough, 0.0lf));
   return whole && trunc(0.5lf * y) != 0.5lf * y ? with_sign_of(magnitude, x) : magnitude;
 }

@@ -29,7 +29,9 @@ float rough_reciprocal(float x) { return 1.0 / x; }
 
 float rough_log2(float x) { return x < 1.17549435e-38 ? -INFINITY : x < INFINITY ? log2(x) : x; }
 
-float rough_exp2(float x) { return x >= 128.0 ? INFINITY : x < -150.0 ? 0.0 : isnan(x) ? x : exp2(x); }
+float rough_exp2(float x) {
+  return x >= 128.0 ? INFINITY : x < -150.0 ? 0.0 : isnan(x) ? x : exp2(x);
+}
 
 float normal_log2(float x) { return rough_log2(x); }
 float normal_exp2(float x) { return exp2(x); }

@@ -1,5 +1,7 @@
-// How a thread reads and writes a run: WIDTH neighbours in the inner index space, kept as raw words.
-// An `operand` parameter is always a compile-time constant, so each call folds to one access mode.
+// How a thread reads and writes a run: WIDTH neighbours in the inner index space, kept as raw
+// words. An `operand` parameter is always a compile-time constant, so each call folds to one access
+// mode. EACH_INPUT and EACH_OUTPUT see to that where a loop would not: Mesa unrolls no loop that
+// holds another whose length depends on it.
 
 struct Run {
   uint word[RUN_WORDS];
@@ -19,7 +21,8 @@ inline uint quotient(uint dividend, Divisor divisor) {
 
 inline Offsets origin() {
   Offsets offsets;
-  UNROLL for (int operand = 0; operand < OPERANDS; ++operand) offsets.of[operand] = 0u;
+  UNROLL for (int operand = 0; operand < OPERANDS; ++operand)
+    offsets.of[operand] = 0u;
   return offsets;
 }
 
@@ -43,7 +46,8 @@ inline Offsets locate_outer(uint index) { return locate(origin(), INNER_RANK, OU
 
 // The address of an inner index. A linear operand needs no division to find it.
 inline Address address_of(const int operand, Offsets base, uint index) {
-  Offsets offsets = LINEAR[operand] ? step_along(base, 0, index) : locate(base, 0, INNER_RANK, index);
+  Offsets offsets =
+      LINEAR[operand] ? step_along(base, 0, index) : locate(base, 0, INNER_RANK, index);
   return advance(args.address[operand], offsets.of[operand]);
 }
 
@@ -51,7 +55,8 @@ inline Words element(Run run, const int size, const int j) {
   if (size == 1) return one_word(byte_of(run.word[j / 4], j % 4));
   if (size == 2) return one_word(run.word[j / 2] >> j % 2 * 16 & 0xffffu);
   Words stored = one_word(0u);
-  UNROLL for (int i = 0; i < size / 4; ++i) stored[i] = run.word[j * size / 4 + i];
+  UNROLL for (int i = 0; i < size / 4; ++i)
+    stored[i] = run.word[j * size / 4 + i];
   return stored;
 }
 
@@ -62,13 +67,15 @@ inline void set_element(INOUT(Run) run, const int size, const int j, Words store
   } else if (size == 2 && j % 2 != 0) {
     run.word[j / 2] |= stored.x << 16;
   } else {
-    UNROLL for (int i = 0; i < (size + 3) / 4; ++i) run.word[j * size / 4 + i] = stored[i];
+    UNROLL for (int i = 0; i < (size + 3) / 4; ++i)
+      run.word[j * size / 4 + i] = stored[i];
   }
 }
 
 inline Words constant_at(const int first_word, const int size) {
   Words stored = one_word(0u);
-  UNROLL for (int i = 0; i < (size + 3) / 4; ++i) stored[i] = args.constant[first_word + i];
+  UNROLL for (int i = 0; i < (size + 3) / 4; ++i)
+    stored[i] = args.constant[first_word + i];
   return stored;
 }
 
@@ -90,7 +97,8 @@ inline Run load_shifted(Address at, const int bytes, uint first, uint end) {
   uint shift = low_bits(at) - first;
   UNROLL for (int slide = 2; slide >= 1; --slide) {
     UNROLL for (int i = 0; i < words + slide; ++i) {
-      if (slide < words) window[i] = choose((shift & uint(4 * slide)) != 0u, window[i + slide], window[i]);
+      if (slide < words)
+        window[i] = choose((shift & uint(4 * slide)) != 0u, window[i + slide], window[i]);
     }
   }
   Run run;
@@ -106,13 +114,15 @@ inline Run load_piece(const int operand, const int width, Address at, uint strid
                       uint end) {
   const int size = SIZE[operand];
   const int bytes = size * width;
-  if (ACCESS[operand] == SHIFTED) return load_shifted(at, bytes, first * uint(size), end * uint(size));
+  if (ACCESS[operand] == SHIFTED)
+    return load_shifted(at, bytes, first * uint(size), end * uint(size));
   Run run;
   if (ACCESS[operand] == VECTOR) {
     UNROLL for (int start = 0; start < bytes; start += 16) {
       uint offset = start == 0 || end * uint(size) > uint(start) ? uint(start) : 0u;
       Words stored = load(advance(at, offset), min(bytes, 16));
-      UNROLL for (int i = 0; i < (min(bytes, 16) + 3) / 4; ++i) run.word[start / 4 + i] = stored[i];
+      UNROLL for (int i = 0; i < (min(bytes, 16) + 3) / 4; ++i)
+        run.word[start / 4 + i] = stored[i];
     }
     return run;
   }
@@ -141,21 +151,25 @@ inline uint bounded_run(uint index) {
   return min(index, (args.inner_count - 1u) / uint(WIDTH) * uint(WIDTH));
 }
 
+inline Run load_run(const int operand, Offsets base, uint index) {
+  if (ACCESS[operand] != SCATTERED) {
+    uint end = LINEAR[operand] ? valid_in_run(index) : valid_in_row(index);
+    return load_piece(operand, WIDTH, address_of(operand, base, index), args.dim[0].stride[operand],
+                      0u, end);
+  }
+  Run run;
+  UNROLL for (int j = 0; j < WIDTH; ++j) {
+    Address at = address_of(operand, base, index + min(uint(j), valid_in_run(index) - 1u));
+    set_element(run, SIZE[operand], j, load(at, SIZE[operand]));
+  }
+  return run;
+}
+
 inline Runs load_runs(Offsets base, uint index) {
   Runs runs;
-  UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
-    if (TRANSPOSED[operand]) continue;
-    if (ACCESS[operand] == SCATTERED) {
-      UNROLL for (int j = 0; j < WIDTH; ++j) {
-        Address at = address_of(operand, base, index + min(uint(j), valid_in_run(index) - 1u));
-        set_element(runs.of[operand], SIZE[operand], j, load(at, SIZE[operand]));
-      }
-    } else {
-      uint end = LINEAR[operand] ? valid_in_run(index) : valid_in_row(index);
-      runs.of[operand] = load_piece(operand, WIDTH, address_of(operand, base, index),
-                                    args.dim[0].stride[operand], 0u, end);
-    }
-  }
+#define LOAD(operand) \
+  if (!TRANSPOSED[operand]) runs.of[operand] = load_run(operand, base, index);
+  EACH_INPUT(LOAD)
   return runs;
 }
 
@@ -169,17 +183,19 @@ inline Run splice(Run front, Run back, const int words, uint bytes) {
   return front;
 }
 
+inline Run mend_run(const int operand, Run front, Offsets base, uint index, uint split) {
+  if (LINEAR[operand] || ACCESS[operand] == SCATTERED) return front;
+  Run back = load_piece(operand, WIDTH, address_of(operand, base, index + split),
+                        args.dim[0].stride[operand], split, uint(WIDTH));
+  return splice(front, back, (SIZE[operand] * WIDTH + 3) / 4, split * uint(SIZE[operand]));
+}
+
 // Completes runs that reach into the next row. Call it once all of the thread's loads are issued.
 inline void mend_runs(INOUT(Runs) runs, Offsets base, uint index) {
   uint split = valid_in_row(index);
   if (!RAGGED || INNER_RANK == 1 || split >= valid_in_run(index)) return;
-  UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
-    if (LINEAR[operand] || ACCESS[operand] == SCATTERED) continue;
-    const int size = SIZE[operand];
-    Run back = load_piece(operand, WIDTH, address_of(operand, base, index + split),
-                          args.dim[0].stride[operand], split, uint(WIDTH));
-    runs.of[operand] = splice(runs.of[operand], back, (size * WIDTH + 3) / 4, split * uint(size));
-  }
+#define MEND(operand) runs.of[operand] = mend_run(operand, runs.of[operand], base, index, split);
+  EACH_INPUT(MEND)
 }
 
 inline void store_run(const int operand, Run run, Offsets base, uint index) {
@@ -188,7 +204,8 @@ inline void store_run(const int operand, Run run, Offsets base, uint index) {
   if (ACCESS[operand] == VECTOR && valid_in_run(index) == uint(WIDTH)) {
     UNROLL for (int start = 0; start < bytes; start += 16) {
       Words stored = one_word(0u);
-      UNROLL for (int i = 0; i < (min(bytes, 16) + 3) / 4; ++i) stored[i] = run.word[start / 4 + i];
+      UNROLL for (int i = 0; i < (min(bytes, 16) + 3) / 4; ++i)
+        stored[i] = run.word[start / 4 + i];
       store(advance(address_of(operand, base, index), uint(start)), min(bytes, 16), stored);
     }
     return;
@@ -201,4 +218,10 @@ inline void store_run(const int operand, Run run, Offsets base, uint index) {
       run.word[i] = size < 4 ? funnel_right(run.word[i], next, uint(8 * size)) : next;
     }
   }
+}
+
+inline void store_runs(Runs runs, Offsets base, uint index) {
+#define STORE(operand) \
+  if (!PER_ROW[operand]) store_run(operand, runs.of[operand], base, index);
+  EACH_OUTPUT(STORE)
 }

@@ -11,14 +11,14 @@ struct Totals {
 
 // Computes the outputs that have an element per inner index, and stores them.
 inline void finish_runs(Runs runs, Offsets base, uint index, Totals totals) {
-  UNROLL for (int j = 0; j < WIDTH; ++j) evaluate(SUMS, runs, j, totals);
-  UNROLL for (int operand = INPUTS; operand < OPERANDS; ++operand) {
-    if (!PER_ROW[operand]) store_run(operand, runs.of[operand], base, index);
-  }
+  UNROLL for (int j = 0; j < WIDTH; ++j)
+    evaluate(SUMS, runs, j, totals);
+  store_runs(runs, base, index);
 }
 
 inline Totals no_totals() {
   Totals totals;
-  UNROLL for (int sum = 0; sum < max(SUMS, 1); ++sum) totals.of[sum] = Sum(0);
+  UNROLL for (int sum = 0; sum < max(SUMS, 1); ++sum)
+    totals.of[sum] = Sum(0);
   return totals;
 }

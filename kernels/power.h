@@ -25,7 +25,8 @@ inline FloatPair log2_pair(float x) {
   precise float s = n * inverse;
   precise float s_low = residual(-s, n, fma(-2.0f, s, n)) * inverse;
   precise float z = s * s;
-  precise float series = fma(fma(fma(0.336492002f, z, 0.411927223f), z, 0.577078819f), z, 0.961796701f);
+  precise float series =
+      fma(fma(fma(0.336492002f, z, 0.411927223f), z, 0.577078819f), z, 0.961796701f);
 
   const float scale = 2.88539004f;  // 2 / ln 2, and below what rounding took from it
   const float scale_low = 3.85192598e-8f;
@@ -48,7 +49,8 @@ inline Scaled exp2_pair(float high, float low) {
   // Adding 1.5 * 2^23 leaves the nearest integer in the lowest bits.
   precise float shifted = (high + low) + 12582912.0f;
   precise float f = (high - (shifted - 12582912.0f)) + low;
-  precise float p = fma(fma(fma(1.53293106e-4f, f, 1.33909704e-3f), f, 9.61849932e-3f), f, 0.0555035956f);
+  precise float p =
+      fma(fma(fma(1.53293106e-4f, f, 1.33909704e-3f), f, 9.61849932e-3f), f, 0.0555035956f);
   p = fma(fma(fma(p, f, 0.240226477f), f, 0.693147182f), f, 1.0f);
   Scaled result = {p, int(bits_of(shifted) - 0x4b400000u)};
   return result;
@@ -75,7 +77,8 @@ inline float ordinary_power(float magnitude, float x, uint negative) {
 // The same for any x and y.
 inline float special_power(float magnitude, float x, float y, uint negative) {
   if (y == 0.0f || x == 1.0f || (x == -1.0f && isinf(y))) return 1.0f;
-  return ordinary_power(magnitude, x, is_finite_nonzero(x) || negative == 0x80000000u ? negative : 0u);
+  return ordinary_power(magnitude, x,
+                        is_finite_nonzero(x) || negative == 0x80000000u ? negative : 0u);
 }
 
 inline float op_pow(float x, float y) {
@@ -85,20 +88,25 @@ inline float op_pow(float x, float y) {
   precise float low = fma(y, logarithm.low, residual(y, logarithm.high, -high));
   Scaled power = exp2_pair(high, low);
   if (is_finite_nonzero(x) && abs(high) < 124.0f) {
-    return ordinary_power(float_from_bits(bits_of(power.fraction) + (uint(power.exponent) << 23)), x, negative);
+    return ordinary_power(float_from_bits(bits_of(power.fraction) + (uint(power.exponent) << 23)),
+                          x, negative);
   }
   bool in_range = is_finite_nonzero(x) && abs(high) < 200.0f;
-  return special_power(in_range ? unscale(power) : rough_exp2(is_finite_nonzero(x) ? high : y * rough_log2(abs(x))), x, y, negative);
+  return special_power(
+      in_range ? unscale(power) : rough_exp2(is_finite_nonzero(x) ? high : y * rough_log2(abs(x))),
+      x, y, negative);
 }
 
-// For 16-bit results, where the hardware's logarithm serves. Its error is absolute, so near 1, where
-// a large y would magnify it, a series takes over.
+// For 16-bit results, where the hardware's logarithm serves. Its error is absolute, so near 1,
+// where a large y would magnify it, a series takes over.
 inline float op_pow_narrow(float x, float y) {
   uint negative = negative_base_bits(y);
   precise float exponent = y * normal_log2(abs(x));
-  if (abs(y) <= 128.0f && abs(exponent) < 124.0f) return ordinary_power(normal_exp2(exponent), x, negative);
+  if (abs(y) <= 128.0f && abs(exponent) < 124.0f)
+    return ordinary_power(normal_exp2(exponent), x, negative);
   precise float n = abs(x) - 1.0f;
-  precise float series = n * fma(fma(fma(-0.36067376f, n, 0.48089835f), n, -0.72134752f), n, 1.44269504f);
+  precise float series =
+      n * fma(fma(fma(-0.36067376f, n, 0.48089835f), n, -0.72134752f), n, 1.44269504f);
   exponent = y * (abs(n) < 0.0625f ? series : rough_log2(abs(x)));
   return special_power(rough_exp2(exponent), x, y, negative);
 }

@@ -6,7 +6,8 @@ struct Partials {
 
 inline Sum shuffle_sum(Sum value, uint mask) {
   Words stored = encode_sum(value);
-  UNROLL for (int i = 0; i < SUM_WORDS; ++i) stored[i] = shuffle_xor(stored[i], mask);
+  UNROLL for (int i = 0; i < SUM_WORDS; ++i)
+    stored[i] = shuffle_xor(stored[i], mask);
   return decode_sum(stored);
 }
 
@@ -38,18 +39,25 @@ inline Offsets split_offsets(Offsets offsets, uint split, uint count) {
   return offsets;
 }
 
+inline Run load_row_element(const int operand, Offsets row) {
+  Run run;
+  set_element(run, SIZE[operand], 0,
+              load(advance(args.address[operand], row.of[operand]), SIZE[operand]));
+  return run;
+}
+
+inline void store_row_element(const int operand, Run run, Offsets row) {
+  store(advance(args.address[operand], row.of[operand]), SIZE[operand],
+        element(run, SIZE[operand], 0));
+}
+
 // Computes the outputs that have one element per row, and stores them.
 inline void finish_row(Offsets row, Totals totals) {
   Runs runs;
-  UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
-    Words stored = load(advance(args.address[operand], row.of[operand]), SIZE[operand]);
-    set_element(runs.of[operand], SIZE[operand], 0, stored);
-  }
+#define LOAD_ELEMENT(operand) runs.of[operand] = load_row_element(operand, row);
+  EACH_INPUT(LOAD_ELEMENT)
   evaluate(SUMS, runs, 0, totals);
-  UNROLL for (int operand = INPUTS; operand < OPERANDS; ++operand) {
-    if (PER_ROW[operand]) {
-      store(advance(args.address[operand], row.of[operand]), SIZE[operand],
-            element(runs.of[operand], SIZE[operand], 0));
-    }
-  }
+#define STORE_ELEMENT(operand) \
+  if (PER_ROW[operand]) store_row_element(operand, runs.of[operand], row);
+  EACH_OUTPUT(STORE_ELEMENT)
 }

@@ -6,14 +6,16 @@
 inline void run_group() {
   uint split = quotient(group_index(), args.grid[0]);
   uint lane = thread_index() & (1u << args.lane_bits) - 1u;
-  uint wanted = (((group_index() - split * args.grid[0].size) << args.lane_bits) + lane) * uint(WIDTH);
+  uint wanted =
+      (((group_index() - split * args.grid[0].size) << args.lane_bits) + lane) * uint(WIDTH);
   uint index = bounded_run(wanted);
   uint depth = thread_index() >> args.lane_bits;
   uint step = uint(THREADS) >> args.lane_bits;
   uint end = min((split + 1u) * args.chunk, args.outer_count);
 
   Partials partials;
-  UNROLL for (int j = 0; j < WIDTH; ++j) partials.of[j] = Sum(0);
+  UNROLL for (int j = 0; j < WIDTH; ++j)
+    partials.of[j] = Sum(0);
   ROLLED for (uint first = split * args.chunk + depth; first < end; first += step * uint(RUNS)) {
     Runs runs[RUNS];
     UNROLL for (int r = 0; r < RUNS; ++r) {
@@ -38,7 +40,5 @@ inline void run_group() {
     totals.of[0] = partials.of[j];
     evaluate(SUMS, runs, j, totals);
   }
-  UNROLL for (int operand = INPUTS; operand < OPERANDS; ++operand) {
-    store_run(operand, runs.of[operand], split_offsets(origin(), split, args.inner_count), index);
-  }
+  store_runs(runs, split_offsets(origin(), split, args.inner_count), index);
 }

@@ -5,8 +5,10 @@
 #include "kernels/reduce.h"
 
 inline void load_trip(INOUT_ARRAY(Runs, runs, RUNS), Offsets row, uint first, uint step) {
-  UNROLL for (int r = 0; r < RUNS; ++r) runs[r] = load_runs(row, bounded_run(first + uint(r) * step));
-  UNROLL for (int r = 0; r < RUNS; ++r) mend_runs(runs[r], row, bounded_run(first + uint(r) * step));
+  UNROLL for (int r = 0; r < RUNS; ++r)
+    runs[r] = load_runs(row, bounded_run(first + uint(r) * step));
+  UNROLL for (int r = 0; r < RUNS; ++r)
+    mend_runs(runs[r], row, bounded_run(first + uint(r) * step));
 }
 
 inline Sum sum_run(const int stage, Runs runs, uint index, Totals totals) {

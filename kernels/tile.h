@@ -24,7 +24,8 @@ inline void stage(const int operand, Offsets corner, uint left, uint height) {
     Run run = load_piece(operand, width, at, args.dim[INNER_RANK].stride[operand], 0u,
                          min(uint(width), height - inside));
     if (pieces >= THREADS || piece < uint(pieces)) {
-      UNROLL for (int i = 0; i < 4; ++i) tile[tile_word(operand, x, y) + uint(i)] = run.word[i];
+      UNROLL for (int i = 0; i < 4; ++i)
+        tile[tile_word(operand, x, y) + uint(i)] = run.word[i];
     }
   }
 }
@@ -35,7 +36,8 @@ inline Run unstage(const int operand, uint x, uint y) {
   UNROLL for (int j = 0; j < WIDTH; ++j) {
     uint word = tile_word(operand, x + uint(j), y);
     Words stored = one_word(0u);
-    UNROLL for (int i = 0; i < (size + 3) / 4; ++i) stored[i] = tile[word + uint(i)];
+    UNROLL for (int i = 0; i < (size + 3) / 4; ++i)
+      stored[i] = tile[word + uint(i)];
     if (size == 1) stored.x = byte_of(stored.x, int(y % 4u));
     if (size == 2) stored.x = stored.x >> y % 2u * 16u & 0xffffu;
     set_element(run, size, j, stored);
@@ -61,14 +63,14 @@ inline void run_group() {
     Offsets row = step_along(corner, INNER_RANK, min(y + uint(r), height - 1u));
     runs[r] = load_runs(row, bounded_run(left + x));
   }
-  UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
-    if (TRANSPOSED[operand]) stage(operand, corner, left, height);
-  }
+#define STAGE(operand) \
+  if (TRANSPOSED[operand]) stage(operand, corner, left, height);
+  EACH_INPUT(STAGE)
   barrier();
   UNROLL for (int r = 0; r < RUNS; ++r) {
-    UNROLL for (int operand = 0; operand < INPUTS; ++operand) {
-      if (TRANSPOSED[operand]) runs[r].of[operand] = unstage(operand, x, y + uint(r));
-    }
+#define UNSTAGE(operand) \
+  if (TRANSPOSED[operand]) runs[r].of[operand] = unstage(operand, x, y + uint(r));
+    EACH_INPUT(UNSTAGE)
   }
   UNROLL for (int r = 0; r < RUNS; ++r) {
     if (left + x < args.inner_count && y + uint(r) < height) {

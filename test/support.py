@@ -1,4 +1,4 @@
-"""What the tests share: the devices present, tensors of any layout, and the comparison with aten."""
+"""What the tests share: the devices, tensors of any layout, and the comparison with aten."""
 
 import math
 import os
@@ -40,9 +40,15 @@ tk = torch.ops.tk
 
 
 def examples(count):
-    """Settings for a property test. They are spelled out, since PyTorch's test code sets its own."""
+    """Settings for a property test. Spelled out, since PyTorch's test code sets its own."""
     checks = list(hypothesis.HealthCheck)
-    return hypothesis.settings(max_examples=count, derandomize=True, deadline=None, database=None, suppress_health_check=checks)
+    return hypothesis.settings(
+        max_examples=count,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=checks,
+    )
 
 
 def dtypes_of(device):
@@ -60,7 +66,9 @@ def random(shape, dtype=torch.float32):
     if dtype == torch.bool:
         return torch.rand(shape) < 0.5
     if dtype.is_floating_point or dtype.is_complex:
-        return (torch.randn(shape, dtype=torch.promote_types(dtype, torch.float32)) * 2 + 0.5).to(dtype)
+        return (torch.randn(shape, dtype=torch.promote_types(dtype, torch.float32)) * 2 + 0.5).to(
+            dtype
+        )
     sign = 1 if dtype == torch.uint8 else torch.randint(2, shape) * 2 - 1
     return (torch.randint(1, 100, shape) * sign).to(dtype)
 
@@ -113,7 +121,7 @@ def assert_same(got, want, exact=True, **tolerances):
 
 
 def ulps(got, exact):
-    """The largest error of `got`, in units in the last place, against a float64 or wider `exact`."""
+    """The largest error of `got`, in units in the last place, against a float64 `exact`."""
     info = torch.finfo(got.dtype)
     rounded = exact.to(got.dtype)
     spacing = torch.exp2(exact.abs().clamp(info.tiny, info.max).log2().floor()) * info.eps
@@ -139,7 +147,7 @@ def run_python(code, timeout=300, python=sys.executable, cwd=ROOT, **environment
 
 
 def with_test_layer(**settings):
-    """The environment that puts test/cpp/vulkan_layer.cpp between the validation layer and the driver."""
+    """The environment that puts test/cpp/vulkan_layer.cpp below the validation layer."""
     return {
         "VK_ADD_LAYER_PATH": str(BUILD / "test" / "cpp"),
         "VK_INSTANCE_LAYERS": ":".join([*LAYERS, "VK_LAYER_TK_test"]),

@@ -6,10 +6,25 @@ from support import strided, tk
 from tkops import _C
 
 NAMES = _C.operator_names()
-OVERLOADS = [getattr(getattr(tk, name), key) for name in NAMES for key in getattr(tk, name).overloads()]
+OVERLOADS = [
+    getattr(getattr(tk, name), key) for name in NAMES for key in getattr(tk, name).overloads()
+]
 
 # Those that round more than once, or whose CPU kernels are not correctly rounded.
-INEXACT = {"div", "pow", "lerp", "addcmul", "addcdiv", "reciprocal", "sqrt", "rsqrt", "exp", "log", "mean", "sum"}
+INEXACT = {
+    "div",
+    "pow",
+    "lerp",
+    "addcmul",
+    "addcdiv",
+    "reciprocal",
+    "sqrt",
+    "rsqrt",
+    "exp",
+    "log",
+    "mean",
+    "sum",
+}
 
 LAYOUTS = {
     "dense": lambda shape, dtype, _: strided(shape, dtype),
@@ -17,7 +32,9 @@ LAYOUTS = {
     "cropped": lambda shape, dtype, n: strided(shape, dtype, pad=5 + n),
     "stepped": lambda shape, dtype, n: strided(shape, dtype, step=1 + n % 2),
     "channels_last": lambda shape, dtype, _: strided(shape, dtype, order=(0, 2, 3, 1)),
-    "transposed": lambda shape, dtype, n: strided(shape, dtype, order=(0, 3, 2, 1) if n % 2 else None),
+    "transposed": lambda shape, dtype, n: strided(
+        shape, dtype, order=(0, 3, 2, 1) if n % 2 else None
+    ),
     "row": lambda shape, dtype, n: strided(shape[-1:] if n % 2 else shape, dtype),
     "channel": lambda shape, dtype, n: strided((shape[1], 1, 1) if n % 2 else shape, dtype),
     "zero_dim": lambda shape, dtype, n: strided(() if n % 2 else shape, dtype),
@@ -46,9 +63,15 @@ def twin(overload):
 
 
 def arguments(overload, dtype, shape, layout="dense"):
-    """Keyword arguments for all but `out`. Numbers are exact in every dtype, so CPU and GPU agree."""
+    """Keyword arguments for all but `out`. Numbers are exact in any dtype, so CPU and GPU agree."""
     fraction = 0.75 if dtype.is_floating_point or dtype.is_complex else 1
-    numbers = {"min": 1, "max": 3 * fraction, "alpha": 1, "weight": fraction, "exponent": 7 * fraction}
+    numbers = {
+        "min": 1,
+        "max": 3 * fraction,
+        "alpha": 1,
+        "weight": fraction,
+        "exponent": 7 * fraction,
+    }
     options = {"dim": [0, -1], "rounding_mode": "floor", "decimals": 1}
     made = {}
     for argument in overload._schema.arguments:

@@ -9,7 +9,25 @@ import torch
 from support import FLOATS, assert_same, tk, ulps
 
 COUNT = 200_000
-SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0, 3.0, -3.0, 2.5, -2.5, 1e30, -1e30, math.inf, -math.inf, math.nan]
+SPECIAL = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    0.5,
+    -0.5,
+    2.0,
+    -2.0,
+    3.0,
+    -3.0,
+    2.5,
+    -2.5,
+    1e30,
+    -1e30,
+    math.inf,
+    -math.inf,
+    math.nan,
+]
 
 
 def uniform(low, high, count=COUNT):
@@ -21,9 +39,13 @@ def powers(dtype, count=COUNT):
     info = torch.finfo(dtype)
     least, most = math.log2(info.tiny) + math.log2(info.eps), math.log2(info.max)
     everywhere = torch.exp2(uniform(least, most, count))
-    near_one = 1 + torch.exp2(uniform(math.log2(info.eps), -1, count)) * uniform(-1, 1, count).sign()
+    near_one = (
+        1 + torch.exp2(uniform(math.log2(info.eps), -1, count)) * uniform(-1, 1, count).sign()
+    )
     bases = torch.cat([everywhere, near_one, uniform(0.5, 2, count)]).to(dtype)
-    exponents = (uniform(least - 1, most + 1, 3 * count) / bases.double().log2()).nan_to_num(1, 1, 1)
+    exponents = (uniform(least - 1, most + 1, 3 * count) / bases.double().log2()).nan_to_num(
+        1, 1, 1
+    )
     return torch.cat([bases, -bases]), torch.cat([exponents, exponents.round()]).to(dtype)
 
 
@@ -31,10 +53,14 @@ def without_denormals(device, dtype, *tensors):
     """The elements that are safe from a Vulkan device's leave to flush denormals."""
     if device != "vulkan" or dtype == torch.float16:
         return slice(None)
-    return torch.stack([(t == 0) | ~(t.abs() < torch.finfo(dtype).tiny * 1.01) for t in tensors]).all(0)
+    return torch.stack(
+        [(t == 0) | ~(t.abs() < torch.finfo(dtype).tiny * 1.01) for t in tensors]
+    ).all(0)
 
 
-@pytest.mark.parametrize(("dtype", "bound"), [(torch.float16, 1), (torch.bfloat16, 1), (torch.float32, 4)], ids=str)
+@pytest.mark.parametrize(
+    ("dtype", "bound"), [(torch.float16, 1), (torch.bfloat16, 1), (torch.float32, 4)], ids=str
+)
 def test_pow(dtype, bound, gpu):
     x, y = powers(dtype)
     exact = x.double() ** y.double()
@@ -52,7 +78,9 @@ def test_pow_float64(gpu):
     got = tk.pow(x.to(gpu), y.to(gpu)).cpu()
     kept = without_denormals(gpu, torch.float64, x, x**y)
     with mpmath.workprec(120):
-        for base, exponent, result in zip(x[kept].tolist(), y[kept].tolist(), got[kept].tolist(), strict=True):
+        for base, exponent, result in zip(
+            x[kept].tolist(), y[kept].tolist(), got[kept].tolist(), strict=True
+        ):
             exact = mpmath.power(base, exponent)
             assert result == float(exact) or abs(result - exact) <= 4 * math.ulp(float(exact))
 
@@ -60,10 +88,24 @@ def test_pow_float64(gpu):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_special_values(dtype, gpu):
     x, y = torch.tensor(list(itertools.product(SPECIAL, repeat=2)), dtype=dtype).t().contiguous()
-    for name in ("pow", "div", "floor_divide", "reciprocal", "sqrt", "rsqrt", "exp", "log", "round", "neg", "abs"):
+    for name in (
+        "pow",
+        "div",
+        "floor_divide",
+        "reciprocal",
+        "sqrt",
+        "rsqrt",
+        "exp",
+        "log",
+        "round",
+        "neg",
+        "abs",
+    ):
         given = (x, y) if name in ("pow", "div", "floor_divide") else (x,)
         got = getattr(tk, name)(*(t.to(gpu) for t in given)).cpu()
-        want = getattr(torch, name)(*(t.to(torch.promote_types(dtype, torch.float32)) for t in given)).to(dtype)
+        want = getattr(torch, name)(
+            *(t.to(torch.promote_types(dtype, torch.float32)) for t in given)
+        ).to(dtype)
         assert_same(got, want, exact=False)
         assert_same(got.signbit() & (got == 0), want.signbit() & (want == 0))
 
@@ -82,4 +124,6 @@ def test_functions(name, dtype, gpu):
 def test_mean_is_as_accurate_as_pytorchs(dims, gpu):
     x = torch.rand(3001, 2003) + 100
     exact = x.double().mean(dims, keepdim=True)
-    assert ulps(tk.mean(x.to(gpu), dims, True).cpu(), exact) <= max(ulps(x.mean(dims, keepdim=True), exact), 2)
+    assert ulps(tk.mean(x.to(gpu), dims, True).cpu(), exact) <= max(
+        ulps(x.mean(dims, keepdim=True), exact), 2
+    )

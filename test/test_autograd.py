@@ -13,7 +13,10 @@ def is_differentiable(overload):
     if table.is_out(overload) or table.base_name(overload) in ("floor_divide", "copy"):
         return False
     arguments = table.arguments(overload, torch.float32, SHAPE)
-    result = outcome(table.twin(overload), **{k: v * 1 if is_float(v) else v for k, v in leaves(arguments).items()})
+    result = outcome(
+        table.twin(overload),
+        **{k: v * 1 if is_float(v) else v for k, v in leaves(arguments).items()},
+    )
     return not isinstance(result, type) and result.requires_grad
 
 
@@ -22,7 +25,10 @@ def is_float(value):
 
 
 def leaves(arguments):
-    return {key: value.detach().requires_grad_() if is_float(value) else value for key, value in arguments.items()}
+    return {
+        key: value.detach().requires_grad_() if is_float(value) else value
+        for key, value in arguments.items()
+    }
 
 
 DIFFERENTIABLE = [overload for overload in table.OVERLOADS if is_differentiable(overload)]
@@ -43,12 +49,18 @@ def derivatives(function, inputs):
     """The first and second derivatives by reverse mode, and the first by forward mode."""
     inputs = [t.requires_grad_() for t in inputs]
     result = function(*inputs)
-    first = torch.autograd.grad(result, inputs, result.detach(), retain_graph=True, materialize_grads=True)
-    graphed = torch.autograd.grad(result.pow(2).sum(), inputs, create_graph=True, materialize_grads=True)
+    first = torch.autograd.grad(
+        result, inputs, result.detach(), retain_graph=True, materialize_grads=True
+    )
+    graphed = torch.autograd.grad(
+        result.pow(2).sum(), inputs, create_graph=True, materialize_grads=True
+    )
     total = sum(g.sum() for g in graphed) + 0 * inputs[0].sum()
     second = torch.autograd.grad(total, inputs, materialize_grads=True)
     with forward_ad.dual_level():
-        tangent = forward_ad.unpack_dual(function(*(forward_ad.make_dual(t.detach(), t.detach() * 2) for t in inputs))).tangent
+        tangent = forward_ad.unpack_dual(
+            function(*(forward_ad.make_dual(t.detach(), t.detach() * 2) for t in inputs))
+        ).tangent
     return [t.detach().cpu() for t in (*first, *second, tangent)]
 
 
@@ -71,11 +83,17 @@ TIES = {
 
 @pytest.mark.parametrize("name", TIES)
 def test_ties_follow_the_installed_pytorch(name, device):
-    values = [[1.0, 3.0, 2.0, 0.0, 0.0, torch.nan], [1.0, 1.0, 2.0, 5.0, 0.0, 0.0], [3.0, 3.0, 2.0, 4.0, 0.0, 1.0]]
+    values = [
+        [1.0, 3.0, 2.0, 0.0, 0.0, torch.nan],
+        [1.0, 1.0, 2.0, 5.0, 0.0, 0.0],
+        [3.0, 3.0, 2.0, 4.0, 0.0, 1.0],
+    ]
 
     def gradients(ops, where):
         inputs = [torch.tensor(row, device=where, requires_grad=True) for row in values]
-        return torch.stack([g.cpu() for g in torch.autograd.grad(TIES[name](ops, *inputs).sum(), inputs)])
+        return torch.stack(
+            [g.cpu() for g in torch.autograd.grad(TIES[name](ops, *inputs).sum(), inputs)]
+        )
 
     assert_same(gradients(tk, device), gradients(torch, "cpu"), exact=False)
 
@@ -83,7 +101,10 @@ def test_ties_follow_the_installed_pytorch(name, device):
 def test_mixed_dtypes(device):
     def gradients(ops, where):
         torch.manual_seed(0)
-        x, y = (random(*spec).to(where).requires_grad_() for spec in (((5, 7), torch.float32), ((7,), torch.bfloat16)))
+        x, y = (
+            random(*spec).to(where).requires_grad_()
+            for spec in (((5, 7), torch.float32), ((7,), torch.bfloat16))
+        )
         return [g.cpu() for g in torch.autograd.grad(ops.mul(x, y).sum(), (x, y))]
 
     torch.testing.assert_close(gradients(tk, device), gradients(torch, "cpu"))
@@ -102,7 +123,9 @@ TRANSFORMS = {
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_torch_func(name, device):
     def function(ops):
-        return lambda x: ops.mean(ops.mul_(ops.pow(ops.clamp(x, -1.0, 2.0), 3), ops.maximum(x, x * x)), [-1])
+        return lambda x: ops.mean(
+            ops.mul_(ops.pow(ops.clamp(x, -1.0, 2.0), 3), ops.maximum(x, x * x)), [-1]
+        )
 
     x = random((3, 4))
     got = TRANSFORMS[name](function(tk), x.to(device))
@@ -114,7 +137,9 @@ def test_gradcheck(device):
         x, y = x.to(device), y.to(device)
         return tk.mean(tk.pow(tk.mul(x, y), tk.clamp(y, 0.1, 9.0)), [0]).cpu()
 
-    inputs = [(torch.rand(shape, dtype=torch.float64) + 0.5).requires_grad_() for shape in ((2, 3), (3,))]
+    inputs = [
+        (torch.rand(shape, dtype=torch.float64) + 0.5).requires_grad_() for shape in ((2, 3), (3,))
+    ]
     assert torch.autograd.gradcheck(function, inputs, check_forward_ad=True)
     assert torch.autograd.gradgradcheck(function, inputs)
 
@@ -144,8 +169,15 @@ def test_in_place_on_a_view(device):
 @needs_cuda
 @pytest.mark.parametrize(
     ("function", "gradients"),
-    [(lambda x, y: tk.clamp(x, 0, 1), 1), (lambda x, y: tk.pow(x, 2.5), 1), (tk.min, 2), (tk.pow, 2), (tk.mul, 2), (lambda x, y: tk.mean(x, [1]), 1)],
-)  # fmt: skip
+    [
+        (lambda x, y: tk.clamp(x, 0, 1), 1),
+        (lambda x, y: tk.pow(x, 2.5), 1),
+        (tk.min, 2),
+        (tk.pow, 2),
+        (tk.mul, 2),
+        (lambda x, y: tk.mean(x, [1]), 1),
+    ],
+)
 def test_each_gradient_is_one_kernel_of_ours(function, gradients):
     x, y = (torch.rand(shape, device="cuda", requires_grad=True) for shape in ((64, 512), (512,)))
     result = function(x, y)
@@ -153,6 +185,10 @@ def test_each_gradient_is_one_kernel_of_ours(function, gradients):
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
         torch.autograd.grad(result, (x, y)[:gradients], upstream)
         torch.cuda.synchronize()
-    kernels = [event.name for event in profiler.events() if event.device_type == torch.autograd.DeviceType.CUDA]
+    kernels = [
+        event.name
+        for event in profiler.events()
+        if event.device_type == torch.autograd.DeviceType.CUDA
+    ]
     assert 1 <= len(kernels) <= gradients, kernels
     assert all(name.startswith("tk_") for name in kernels), kernels

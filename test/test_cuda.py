@@ -17,7 +17,11 @@ def kernels_of(function):
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
         function()
         torch.cuda.synchronize()
-    return [event.name for event in profiler.events() if event.device_type == torch.autograd.DeviceType.CUDA]
+    return [
+        event.name
+        for event in profiler.events()
+        if event.device_type == torch.autograd.DeviceType.CUDA
+    ]
 
 
 def are_ours(kernels):
@@ -86,7 +90,9 @@ def test_a_new_thread_has_a_context():
 def test_autocast(overload):
     arguments = table.arguments(overload, torch.float16, (2, 3, 4, 5))
     with torch.autocast("cuda"):
-        got, want = (outcome(op, **move(arguments, "cuda")) for op in (overload, table.twin(overload)))
+        got, want = (
+            outcome(op, **move(arguments, "cuda")) for op in (overload, table.twin(overload))
+        )
     assert got is want or got.dtype == want.dtype
 
 
@@ -119,7 +125,13 @@ def test_accelerate_leaves_the_rest_to_pytorch():
 
 
 SAME_BITS = {
-    "add": lambda x, y: (x + y, x + 0.3, torch.add(x, y, alpha=3), torch.add(x, 0.7, alpha=0.3), x + torch.tensor(1.1)),
+    "add": lambda x, y: (
+        x + y,
+        x + 0.3,
+        torch.add(x, y, alpha=3),
+        torch.add(x, 0.7, alpha=0.3),
+        x + torch.tensor(1.1),
+    ),
     "sub": lambda x, y: (x - y, 0.3 - x, torch.sub(x, y, alpha=0.3)),
     "mul": lambda x, y: (x * y, x * 0.3, x.clone().mul_(3)),
     "div": lambda x, y: (x / y, x / 0.3, x / 7),
@@ -127,7 +139,7 @@ SAME_BITS = {
     "extremes": lambda x, y: (torch.max(x, y), torch.min(x, y)),
     "comparisons": lambda x, y: (x < y, x >= 0.3, x == y, x != 1),
     "casts": lambda x, y: tuple((x * 300).to(dtype) for dtype in REAL_DTYPES),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", SAME_BITS)

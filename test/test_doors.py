@@ -38,7 +38,9 @@ def sample(device="cpu", batch=2):
 SCRIPTERS = {
     "script": torch.jit.script,
     "trace": lambda model: torch.jit.trace(model, sample()),
-    "freeze": lambda model: torch.jit.freeze(torch.jit.script(model.eval()), preserved_attrs=["scale"]),
+    "freeze": lambda model: torch.jit.freeze(
+        torch.jit.script(model.eval()), preserved_attrs=["scale"]
+    ),
 }
 
 
@@ -60,7 +62,10 @@ def test_torchscript_trains(device):
     model = Model().to(device)
     scripted, x = torch.jit.script(model), sample(device)
     for _ in range(3):
-        assert_same(*(torch.autograd.grad(f(x).sum(), model.scale)[0] for f in (scripted, model.twin)), exact=False)
+        assert_same(
+            *(torch.autograd.grad(f(x).sum(), model.scale)[0] for f in (scripted, model.twin)),
+            exact=False,
+        )
 
 
 def test_torchscript_keeps_updates_and_branches_in_order(device):
@@ -74,22 +79,40 @@ def test_torchscript_keeps_updates_and_branches_in_order(device):
 
     scripted = torch.jit.script(function)
     for _ in range(3):
-        torch.testing.assert_close(*([t.cpu() for t in f(torch.ones(3, device=device), True)] for f in (scripted, function)))
+        torch.testing.assert_close(
+            *(
+                [t.cpu() for t in f(torch.ones(3, device=device), True)]
+                for f in (scripted, function)
+            )
+        )
 
 
-@pytest.mark.parametrize("overload", [*(o for o in table.OVERLOADS if not table.is_out(o)), tk.add.out, tk.clamp.out], ids=str)
+@pytest.mark.parametrize(
+    "overload",
+    [*(o for o in table.OVERLOADS if not table.is_out(o)), tk.add.out, tk.clamp.out],
+    ids=str,
+)
 def test_opcheck(overload):
     dtype = torch.int32 if "bitwise" in str(overload) else torch.float32
     arguments = table.arguments(overload, dtype, (2, 3, 1, 4), "row")
-    options = {a.name: arguments.pop(a.name) for a in overload._schema.arguments if a.kwarg_only and a.name in arguments}
+    options = {
+        a.name: arguments.pop(a.name)
+        for a in overload._schema.arguments
+        if a.kwarg_only and a.name in arguments
+    }
     if table.is_out(overload):
         options["out"] = torch.empty(2, 3, 1, 4)
-    differentiable = not table.is_in_place(overload) and table.base_name(overload) not in ("floor_divide", "copy")
+    differentiable = not table.is_in_place(overload) and table.base_name(overload) not in (
+        "floor_divide",
+        "copy",
+    )
     for value in arguments.values():
         if isinstance(value, torch.Tensor) and value.is_floating_point():
             value.abs_().requires_grad_(differentiable and not table.is_out(overload))
     device = INDUCTOR_DEVICES[-1]
-    outcomes = torch.library.opcheck(overload, tuple(move(arguments, device).values()), move(options, device))
+    outcomes = torch.library.opcheck(
+        overload, tuple(move(arguments, device).values()), move(options, device)
+    )
     assert set(outcomes.values()) == {"SUCCESS"}
 
 
@@ -107,7 +130,9 @@ def test_compile_sees_only_aten(inference, device):
 
     torch.compiler.reset()
     model = Model().to(device)
-    compiled = torch.compile(model, backend=aot_autograd(fw_compiler=keep), fullgraph=True, dynamic=True)
+    compiled = torch.compile(
+        model, backend=aot_autograd(fw_compiler=keep), fullgraph=True, dynamic=True
+    )
     with torch.inference_mode(inference):
         for batch in (2, 3):
             x = sample(device, batch)
@@ -124,14 +149,18 @@ def test_inductor_makes_one_kernel(where):
     metrics.reset()
     x = sample(where)
     with config.patch(fx_graph_cache=False):
-        got = torch.compile(lambda t: tk.clamp(tk.mul(t.sin(), t), 0, 1).cos(), fullgraph=True, dynamic=True)(x)
+        got = torch.compile(
+            lambda t: tk.clamp(tk.mul(t.sin(), t), 0, 1).cos(), fullgraph=True, dynamic=True
+        )(x)
     assert_same(got, (x.sin() * x).clamp(0, 1).cos(), exact=False)
     assert metrics.generated_kernel_count == 1
 
 
 def test_export(device):
     model = Model().to(device)
-    program = torch.export.export(model, (sample(device),), dynamic_shapes=({0: torch.export.Dim("batch")},))
+    program = torch.export.export(
+        model, (sample(device),), dynamic_shapes=({0: torch.export.Dim("batch")},)
+    )
     x = sample(device, 4)
     for runnable in (program, program.run_decompositions()):
         assert_same(runnable.module()(x), model.twin(x), exact=False)
@@ -140,7 +169,9 @@ def test_export(device):
 def test_an_aotinductor_package_runs_without_tkops(tmp_path):
     where = INDUCTOR_DEVICES[-1]
     model, x = Model().to(where), sample(where)
-    torch._inductor.aoti_compile_and_package(torch.export.export(model, (x,)), package_path=str(tmp_path / "model.pt2"))
+    torch._inductor.aoti_compile_and_package(
+        torch.export.export(model, (x,)), package_path=str(tmp_path / "model.pt2")
+    )
     torch.save((x, model.twin(x)), tmp_path / "io.pt")
     run_python(
         """

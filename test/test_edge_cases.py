@@ -17,12 +17,24 @@ EVERYWHERE = {
     "absent bound": (lambda t: tk.clamp(t([-3.0, inf], float16), -1, None), [-1, inf]),
     "float bound promotes": (lambda t: tk.clamp(t([0, 3]), 0.25), [0.25, 3.0]),
     "tiny bound": (lambda t: tk.clamp_min(t([0.0]), 2.0**-30), [2.0**-30]),
-    "negative base": (lambda t: tk.pow(t([-3.0, -3.0, -2.0, -4.0]), t([2.0, 3.0, -1.0, 0.5])), [9, -27, -0.5, nan]),
-    "parity of a large exponent": (lambda t: tk.pow(t([-1.0, -1.0]), t([2.0**24 - 1, 2.0**40])), [-1, 1]),
+    "negative base": (
+        lambda t: tk.pow(t([-3.0, -3.0, -2.0, -4.0]), t([2.0, 3.0, -1.0, 0.5])),
+        [9, -27, -0.5, nan],
+    ),
+    "parity of a large exponent": (
+        lambda t: tk.pow(t([-1.0, -1.0]), t([2.0**24 - 1, 2.0**40])),
+        [-1, 1],
+    ),
     "exponent rounds to half": (lambda t: tk.pow(t([-1.0], float16), 2049), [1]),
-    "powers that are one": (lambda t: tk.pow(t([0.0, nan, 1.0, -1.0]), t([0.0, 0.0, nan, inf])), [1, 1, 1, 1]),
+    "powers that are one": (
+        lambda t: tk.pow(t([0.0, nan, 1.0, -1.0]), t([0.0, 0.0, nan, inf])),
+        [1, 1, 1, 1],
+    ),
     "negative zero base": (lambda t: tk.pow(t([-0.0]), t([-3.0])), [-inf]),
-    "negative integer exponent": (lambda t: tk.pow(t([5, 1, -1, -1, 0]), t([-1, -4, -3, -2, -1])), [0, 1, -1, 1, 0]),
+    "negative integer exponent": (
+        lambda t: tk.pow(t([5, 1, -1, -1, 0]), t([-1, -4, -3, -2, -1])),
+        [0, 1, -1, 1, 0],
+    ),
     "integer powers wrap": (lambda t: tk.pow(t([3, 2]), t([39, 64])), [3**39, 0]),
     "scalar 0.5 is sqrt": (lambda t: tk.pow(t([-inf]), 0.5), [nan]),
     "tensor 0.5 is not": (lambda t: tk.pow(t([-inf]), t([0.5])), [inf]),
@@ -36,29 +48,47 @@ EVERYWHERE = {
     "integer alpha": (lambda t: tk.sub(t([10]), t([2]), alpha=3), [4]),
     "bool alpha": (lambda t: tk.add(t([False, True]), t([True, True]), alpha=False), [False, True]),
     "lazy negation": (lambda t: tk.add(t([2.0])._neg_view(), 1), [-1]),
-    "half rounds to even": (lambda t: tk.add(t([65504.0, 2048.0], float16), t([32.0, 3.0], float16)), [inf, 2052]),
-    "any nonzero byte is true": (lambda t: tk.mul(t([2, 255, 0], uint8).view(torch.bool), t([3.0])), [3, 3, 0]),
+    "half rounds to even": (
+        lambda t: tk.add(t([65504.0, 2048.0], float16), t([32.0, 3.0], float16)),
+        [inf, 2052],
+    ),
+    "any nonzero byte is true": (
+        lambda t: tk.mul(t([2, 255, 0], uint8).view(torch.bool), t([3.0])),
+        [3, 3, 0],
+    ),
     "half mean does not overflow": (lambda t: tk.mean(t([9.0] * 70000, float16), [0], True), [9]),
     "float mean does": (lambda t: tk.mean(t([2.0**127] * 2), [0], True), [inf]),
     "mean of nothing": (lambda t: tk.mean(t([[], []]), [1]), [nan, nan]),
     "mean of a scalar": (lambda t: tk.mean(t(4.0), [-1]), 4),
-    "floor division is exact": (lambda t: tk.floor_divide(t([1.0, -7.0, 1.0]), t([0.1, 2.0, -inf])), [9, -4, -1]),
+    "floor division is exact": (
+        lambda t: tk.floor_divide(t([1.0, -7.0, 1.0]), t([0.1, 2.0, -inf])),
+        [9, -4, -1],
+    ),
     "integer division": (lambda t: tk.div(t([-7, 7]), t([2, -2]), rounding_mode="floor"), [-4, -4]),
-    "whole quotients are whole": (lambda t: tk.div(t([255.0, 6.0, 49.0]), t([255.0, 3.0, 7.0])), [1, 2, 7]),
+    "whole quotients are whole": (
+        lambda t: tk.div(t([255.0, 6.0, 49.0]), t([255.0, 3.0, 7.0])),
+        [1, 2, 7],
+    ),
     "round to even": (lambda t: tk.round(t([0.5, 1.5, -2.5])), [0, 2, -2]),
     "number first": (lambda t: tk.sub(10, t([1, 2])), [9, 8]),
-}  # fmt: skip
+}
 
 # Where they differ: 16-bit floats are computed in float32, and numbers are not rounded first.
 ON_GPUS = {
     "bound beyond half": (lambda t: tk.clamp_max(t([1.0], float16), 1e5), [1]),
     "half 0.5 is sqrt": (lambda t: tk.pow(t([-inf], float16), 0.5), [nan]),
     "0-dim tensor is rounded": (lambda t: tk.mul(t([2.0**-10], float16), t(2.0**17)), [inf]),
-    "0-dim CPU tensor is not": (lambda t: tk.mul(t([2.0**-10], float16), torch.tensor(2.0**17)), [128]),
+    "0-dim CPU tensor is not": (
+        lambda t: tk.mul(t([2.0**-10], float16), torch.tensor(2.0**17)),
+        [128],
+    ),
     "addend is not rounded": (lambda t: tk.add(t([-60000.0], float16), 70000.0), [10000]),
-    "nor is alpha": (lambda t: tk.add(t([0.0], float16), t([2.0**-10], float16), alpha=2.0**17), [128]),
+    "nor is alpha": (
+        lambda t: tk.add(t([0.0], float16), t([2.0**-10], float16), alpha=2.0**17),
+        [128],
+    ),
     "nor its product": (lambda t: tk.add(t([-6e4], float16), t([4e4], float16), alpha=2), [2e4]),
-}  # fmt: skip
+}
 
 
 def check(call, want, device):
@@ -78,7 +108,9 @@ def test_on_gpus(name, gpu):
 
 
 @pytest.mark.parametrize("dtype", [uint8, int8, float32], ids=str)
-@pytest.mark.parametrize("bounds", [(None, nan), (nan, 3), (-1, None), (-200, None), (0, 300), (200, None)], ids=str)
+@pytest.mark.parametrize(
+    "bounds", [(None, nan), (nan, 3), (-1, None), (-200, None), (0, 300), (200, None)], ids=str
+)
 def test_odd_bounds_follow_the_installed_pytorch(dtype, bounds, device):
     x = torch.tensor([0, 5, 100], dtype=dtype)
     assert_same(outcome(tk.clamp, x.to(device), *bounds), outcome(torch.clamp, x, *bounds))
@@ -111,7 +143,10 @@ def test_more_than_two_to_the_31_elements(gpu):
     rows = torch.tensor([[1], [2], [3]], dtype=uint8, device=gpu).expand(3, 2**30 + 16)
     assert tk.sum(rows).item() == 6 * (2**30 + 16)
     if torch.cuda.is_available():  # a GPU has room for the result too
-        assert_same(tk.add(rows, 1)[:, [0, -1]].contiguous(), torch.tensor([[2, 2], [3, 3], [4, 4]], dtype=uint8))
+        assert_same(
+            tk.add(rows, 1)[:, [0, -1]].contiguous(),
+            torch.tensor([[2, 2], [3, 3], [4, 4]], dtype=uint8),
+        )
 
 
 def test_the_highest_rank(device):
@@ -177,12 +212,20 @@ BAD_CALLS = {
     "integer mean": (lambda x, out: tk.mean(x.long(), [0], out=out), RuntimeError, "dtype"),
     "no bounds": (lambda x, out: tk.clamp(x, out=out), RuntimeError, "'min' or 'max'"),
     "growing in place": (lambda x, out: tk.add_(out[0], x), RuntimeError, "broadcast shape"),
-    "narrowing in place": (lambda x, out: tk.add_(out.view(int32), 0.5), RuntimeError, "can't be cast"),
+    "narrowing in place": (
+        lambda x, out: tk.add_(out.view(int32), 0.5),
+        RuntimeError,
+        "can't be cast",
+    ),
     "float alpha": (lambda x, out: tk.add(x.long(), 1, alpha=0.5, out=out), RuntimeError, "alpha"),
-    "negative power": (lambda x, out: tk.pow(x.long(), -1, out=out), RuntimeError, "negative integer powers"),
+    "negative power": (
+        lambda x, out: tk.pow(x.long(), -1, out=out),
+        RuntimeError,
+        "negative integer powers",
+    ),
     "bool difference": (lambda x, out: tk.sub(x > 0, x > 0, out=out), RuntimeError, "Subtraction"),
     "no overload": (lambda x, out: tk.add(x, "1", out=out), TypeError, "schemas"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", BAD_CALLS)
@@ -197,7 +240,11 @@ def test_bad_calls_say_why_and_touch_nothing(name, device):
 
 def test_mixed_devices_are_refused(gpu):
     here, there = torch.ones(3, device=gpu), torch.ones(3)
-    for call in (lambda: tk.add(here, there), lambda: tk.add(here, 1, out=there), lambda: tk.add_(there[0], here[0])):
+    for call in (
+        lambda: tk.add(here, there),
+        lambda: tk.add(here, 1, out=there),
+        lambda: tk.add_(there[0], here[0]),
+    ):
         with pytest.raises(RuntimeError, match="same device"):
             call()
 
@@ -215,8 +262,14 @@ def test_exotic_dtypes_are_refused_by_name(gpu):
 
 @pytest.mark.parametrize(
     ("shape", "axis", "lined_up"),
-    [((3,), 1, (1, 3, 1, 1)), ((3, 4), 1, (1, 3, 4, 1)), ((4, 5), -1, (1, 1, 4, 5)), ((5, 1), 3, (1, 1, 1, 5)), ((4,), -2, (1, 1, 4, 1))],
-)  # fmt: skip
+    [
+        ((3,), 1, (1, 3, 1, 1)),
+        ((3, 4), 1, (1, 3, 4, 1)),
+        ((4, 5), -1, (1, 1, 4, 5)),
+        ((5, 1), 3, (1, 1, 1, 5)),
+        ((4,), -2, (1, 1, 4, 1)),
+    ],
+)
 def test_align(shape, axis, lined_up, device):
     x, b = random((2, 3, 4, 5)).to(device), random(shape).to(device)
     view = tk.align(b, x, axis)

@@ -6,7 +6,17 @@ import hypothesis.strategies as st
 import pytest
 import torch
 from hypothesis import given
-from support import assert_same, examples, move, needs_cuda, needs_vulkan, past_small, random, strided, tk
+from support import (
+    assert_same,
+    examples,
+    move,
+    needs_cuda,
+    needs_vulkan,
+    past_small,
+    random,
+    strided,
+    tk,
+)
 
 import tkops
 from tkops import _C
@@ -31,7 +41,9 @@ def check(function, *args, groups=None, exact=True, **tolerances):
     fused = tkops.fuse(function)
     with tkops.accelerate():  # so that both calls run our kernels on CUDA
         got, want = fused(*move(args, device)), function(*move(args, device))
-    for one, other in zip(*((r if isinstance(r, tuple) else (r,)) for r in (got, want)), strict=True):
+    for one, other in zip(
+        *((r if isinstance(r, tuple) else (r,)) for r in (got, want)), strict=True
+    ):
         assert_same(one, other, exact, **tolerances)
     explanation = fused.explain(*move(args, device))
     assert groups is None or len(explanation.groups) == groups, explanation
@@ -56,7 +68,10 @@ def test_several_outputs_with_broadcast_mixed_dtypes_and_strides(device):
 
 @pytest.mark.parametrize("length", [64, 1001, 4096])
 def test_sums_fuse_on_both_sides(length, device):
-    x, weight = random((40, length), torch.bfloat16).to(device), random((length,), torch.bfloat16).to(device)
+    x, weight = (
+        random((40, length), torch.bfloat16).to(device),
+        random((length,), torch.bfloat16).to(device),
+    )
     for explanation in (
         check(rms_norm, x, weight, groups=1, exact=False),
         check(variance, x.float(), groups=1, exact=False),
@@ -92,8 +107,12 @@ UNARY = ["neg", "abs", "sqrt", "exp", "log", "round", "reciprocal"]
 def test_random_chains_keep_every_bit(data, device):
     rows = data.draw(st.sampled_from([3, past_small(device) // 30, 1500]))
     shapes = st.sampled_from([(rows, 101), (rows, 101), (101,), (rows, 1), ()])
-    dtypes = st.sampled_from([torch.float32, torch.float32, torch.float16, torch.bfloat16, torch.int32])
-    inputs = [move(strided(data.draw(shapes), data.draw(dtypes), offset=n), device) for n in range(3)]
+    dtypes = st.sampled_from(
+        [torch.float32, torch.float32, torch.float16, torch.bfloat16, torch.int32]
+    )
+    inputs = [
+        move(strided(data.draw(shapes), data.draw(dtypes), offset=n), device) for n in range(3)
+    ]
     steps = []
     for known in range(3, 3 + data.draw(st.integers(2, 7))):
         name = data.draw(st.sampled_from(BINARY * 2 + UNARY))
@@ -211,7 +230,9 @@ def test_errors_come_from_the_call_that_is_wrong(device):
 def test_a_failed_chain_leaves_tensors_that_raise():
     kept = []
     with pytest.raises(NotImplementedError, match="complex"):
-        tkops.fuse(lambda x: kept.append(x * 2))(torch.ones(3, dtype=torch.complex64, device="vulkan"))
+        tkops.fuse(lambda x: kept.append(x * 2))(
+            torch.ones(3, dtype=torch.complex64, device="vulkan")
+        )
     with pytest.raises(RuntimeError, match="has no value"):
         kept[0].cpu()
 
@@ -242,7 +263,9 @@ def test_as_a_method_and_nested(device):
 @pytest.mark.parametrize("function", [hardswish, variance, lambda x: rms_norm(x, x[0])])
 def test_gradients(function, device):
     x = random((6, 33), torch.float64).to(device).requires_grad_()
-    got, want = (torch.autograd.grad(f(x).pow(2).sum(), x)[0] for f in (tkops.fuse(function), function))
+    got, want = (
+        torch.autograd.grad(f(x).pow(2).sum(), x)[0] for f in (tkops.fuse(function), function)
+    )
     assert_same(got, want, exact=False, rtol=1e-5, atol=1e-5)
     assert len(tkops.fuse(function).explain(x).groups) == 1
 
@@ -260,7 +283,10 @@ def test_backward_inside_a_fused_function(device):
 def test_transforms_and_modes_still_give_the_right_answer():
     x = random((4, 5))
     assert_same(torch.vmap(tkops.fuse(hardswish))(x), hardswish(x))
-    assert_same(torch.func.grad(tkops.fuse(lambda t: hardswish(t).sum()))(x), torch.func.grad(lambda t: hardswish(t).sum())(x))
+    assert_same(
+        torch.func.grad(tkops.fuse(lambda t: hardswish(t).sum()))(x),
+        torch.func.grad(lambda t: hardswish(t).sum())(x),
+    )
     with torch.inference_mode():
         check(hardswish, x, groups=1)
     assert tkops.fuse(hardswish)(x.to("meta")).is_meta
@@ -303,10 +329,14 @@ def test_torch_compile_back_end(dynamic, device):
         x = random((rows, 33)).to(device)
         got, want = compiled(x), model(x)
         assert_same(got, want, exact=False)
-        assert_same(*(torch.autograd.grad(y.sum(), model.weight)[0] for y in (got, want)), exact=False)
+        assert_same(
+            *(torch.autograd.grad(y.sum(), model.weight)[0] for y in (got, want)), exact=False
+        )
 
 
 def test_a_fused_function_can_be_compiled():
     torch.compiler.reset()
     x = random((9,))
-    assert_same(torch.compile(tkops.fuse(hardswish), backend="aot_eager", fullgraph=True)(x), hardswish(x))
+    assert_same(
+        torch.compile(tkops.fuse(hardswish), backend="aot_eager", fullgraph=True)(x), hardswish(x)
+    )

@@ -24,12 +24,20 @@ WRITING = [o for o in table.OVERLOADS if o not in FUNCTIONAL]
 
 
 def large(device, odd=True):
-    return (past_small(device) // 2000 + 1, 19, 7, 23) if odd else (past_small(device) // 2000, 32, 4, 48)
+    return (
+        (past_small(device) // 2000 + 1, 19, 7, 23)
+        if odd
+        else (past_small(device) // 2000, 32, 4, 48)
+    )
 
 
 def call(overload, arguments):
     given = dict(arguments)
-    positional = [given.pop(a.name) for a in overload._schema.arguments[:2] if not a.kwarg_only and a.name in given]
+    positional = [
+        given.pop(a.name)
+        for a in overload._schema.arguments[:2]
+        if not a.kwarg_only and a.name in given
+    ]
     return outcome(overload, *positional, **given)
 
 
@@ -42,7 +50,15 @@ def reference(overload, arguments, device):
     """aten on the CPU, apart from where its CUDA kernels differ: our GPU back ends follow those."""
     name, twin = table.base_name(overload), table.twin(overload)
     if device != "cpu" and name == "abs" and arguments["self"].dtype == torch.bool:
-        return call(table.twin(getattr(getattr(tk, overload.overloadpacket.__name__.replace("abs", "sgn")), overload._overloadname)), arguments)
+        return call(
+            table.twin(
+                getattr(
+                    getattr(tk, overload.overloadpacket.__name__.replace("abs", "sgn")),
+                    overload._overloadname,
+                )
+            ),
+            arguments,
+        )
     want = call(twin, move(arguments, "cpu"))
     rounds_once = name in ("rsqrt", "addcmul", "addcdiv", "lerp", "div", "floor_divide")
     if device == "cpu" or not rounds_once or isinstance(want, type) or widened(want) is want:
@@ -55,7 +71,12 @@ def check(overload, arguments, device, dtype):
     want = reference(overload, arguments, device)
     if table.base_name(overload) in ("sum", "mean") and not isinstance(want, type):
         # Terms of both signs cancel, so the error goes with their size and not the result's.
-        scale = call(table.twin(overload), arguments | {"self": arguments["self"].to(want.dtype).abs()} if want.dtype != torch.bool else arguments)
+        scale = call(
+            table.twin(overload),
+            arguments | {"self": arguments["self"].to(want.dtype).abs()}
+            if want.dtype != torch.bool
+            else arguments,
+        )
         eps = torch.finfo(want.dtype).eps if want.is_floating_point() or want.is_complex() else 0
         assert_same(got, want, exact=False, rtol=0, atol=2 * eps * scale.abs().max().item())
     else:
@@ -64,7 +85,9 @@ def check(overload, arguments, device, dtype):
 
 @pytest.mark.parametrize("overload", FUNCTIONAL, ids=str)
 def test_every_dtype_and_layout(overload, device):
-    for dtype, layout in itertools.product(dtypes_of(device), ("cropped", "transposed", "row", "channel", "zero_dim")):
+    for dtype, layout in itertools.product(
+        dtypes_of(device), ("cropped", "transposed", "row", "channel", "zero_dim")
+    ):
         check(overload, table.arguments(overload, dtype, SMALL, layout), device, dtype)
 
 
@@ -80,7 +103,9 @@ def test_every_operator_in_vector_kernels(overload, gpu):
 @pytest.mark.parametrize("layout", table.LAYOUTS)
 @pytest.mark.parametrize("dtype", [torch.int8, torch.bfloat16, torch.float32, torch.int64], ids=str)
 def test_every_layout_in_vector_kernels(layout, dtype, gpu):
-    for overload, odd in itertools.product((tk.add.Tensor, tk.lt.Tensor, tk.sum.dim_IntList), (True, False)):
+    for overload, odd in itertools.product(
+        (tk.add.Tensor, tk.lt.Tensor, tk.sum.dim_IntList), (True, False)
+    ):
         check(overload, table.arguments(overload, dtype, large(gpu, odd), layout), gpu, dtype)
 
 
@@ -101,7 +126,9 @@ def test_writing_forms_touch_only_their_output(overload, device):
         assert (ours[written]._version > 0) or isinstance(want, type)
 
 
-@pytest.mark.parametrize("layout", ["misaligned", "cropped", "stepped", "transposed", "channels_last"])
+@pytest.mark.parametrize(
+    "layout", ["misaligned", "cropped", "stepped", "transposed", "channels_last"]
+)
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32], ids=str)
 def test_sentinels_survive_vector_kernels(layout, dtype, gpu):
     for shape in (large(gpu), large(gpu, odd=False)):
@@ -128,9 +155,18 @@ def test_every_pair_of_dtypes(name, device):
 @pytest.mark.parametrize("overload", [o for o in WRITING if table.is_out(o)], ids=str)
 def test_out_dtypes_are_taken_or_refused_as_in_aten(overload, gpu):
     """Empty tensors, so that this needs no kernel."""
-    for dtype, out in itertools.product(REAL_DTYPES[::2] + [torch.int64], repeat=2):
-        arguments = table.arguments(overload, dtype, (1, 0, 1, 1)) | {"out": torch.empty(0, dtype=out)}
-        if isinstance(reference(overload, table.arguments(overload, dtype, (1, 1, 1, 1)) | {"out": torch.empty(0, dtype=out)}, gpu), type):
+    for dtype, out in itertools.product([*REAL_DTYPES[::2], torch.int64], repeat=2):
+        arguments = table.arguments(overload, dtype, (1, 0, 1, 1)) | {
+            "out": torch.empty(0, dtype=out)
+        }
+        if isinstance(
+            reference(
+                overload,
+                table.arguments(overload, dtype, (1, 1, 1, 1)) | {"out": torch.empty(0, dtype=out)},
+                gpu,
+            ),
+            type,
+        ):
             assert isinstance(call(overload, move(arguments, gpu)), type), (dtype, out)
         else:
             assert not isinstance(call(overload, move(arguments, gpu)), type), (dtype, out)

@@ -9,7 +9,9 @@ from support import assert_same, move, outcome, tk
 from torch.testing._internal.common_methods_invocations import op_db
 
 # The unary and dim-wise max and min are other operators that share a name.
-INFOS = [info for info in op_db if info.name in table.NAMES and "reduction" not in info.variant_test_name]
+INFOS = [
+    info for info in op_db if info.name in table.NAMES and "reduction" not in info.variant_test_name
+]
 DTYPES = [torch.bool, torch.int32, torch.float32]
 
 
@@ -19,7 +21,9 @@ def samples(info, dtype):
 
 
 def divides_an_integer_by_zero(info, sample):
-    divisor = torch.as_tensor(sample.args[0]) if "div" in info.name and info.name != "addcdiv" else None
+    divisor = (
+        torch.as_tensor(sample.args[0]) if "div" in info.name and info.name != "addcdiv" else None
+    )
     return divisor is not None and not divisor.is_floating_point() and bool((divisor == 0).any())
 
 
@@ -33,13 +37,21 @@ def test_reference_inputs(info, device):
             want = outcome(info.op, sample.input, *sample.args, **sample.kwargs)
             if isinstance(want, type) and divides_an_integer_by_zero(info, sample):
                 continue  # only the CPU can raise from within a kernel
-            if device == "vulkan" and any(torch.as_tensor(a).is_complex() for a in args if isinstance(a, torch.Tensor | complex)):
+            if device == "vulkan" and any(
+                torch.as_tensor(a).is_complex()
+                for a in args
+                if isinstance(a, torch.Tensor | complex)
+            ):
                 want = RuntimeError if isinstance(want, type) or want.numel() > 0 else want
-            got = outcome(getattr(tk, info.name), *move(args, device), **move(sample.kwargs, device))
+            got = outcome(
+                getattr(tk, info.name), *move(args, device), **move(sample.kwargs, device)
+            )
             assert_same(got, want, exact=False)
 
 
-@pytest.mark.parametrize("info", [info for info in INFOS if info.error_inputs_func], ids=lambda info: info.full_name)
+@pytest.mark.parametrize(
+    "info", [info for info in INFOS if info.error_inputs_func], ids=lambda info: info.full_name
+)
 def test_error_inputs(info, device):
     for error in info.error_inputs("cpu"):
         sample = error.sample_input

@@ -5,7 +5,18 @@ import math
 import hypothesis.strategies as st
 import torch
 from hypothesis import given
-from support import FLOATS, REAL_DTYPES, assert_same, examples, move, outcome, past_small, strided, tk, whole
+from support import (
+    FLOATS,
+    REAL_DTYPES,
+    assert_same,
+    examples,
+    move,
+    outcome,
+    past_small,
+    strided,
+    tk,
+    whole,
+)
 
 SPECIAL = [0.0, -0.0, 1.0, -1.0, math.inf, -math.inf, math.nan, 65504.0, 2.0**-24, 3e38]
 SIZES = [1, 2, 3, 4, 7, 8, 13, 16, 49, 64, 101]
@@ -13,7 +24,12 @@ SIZES = [1, 2, 3, 4, 7, 8, 13, 16, 49, 64, 101]
 
 @st.composite
 def shapes(draw, at_least):
-    shape = draw(st.lists(st.sampled_from([0, *SIZES[:5]] if at_least == 0 else SIZES), max_size=4 if at_least == 0 else 3))
+    shape = draw(
+        st.lists(
+            st.sampled_from([0, *SIZES[:5]] if at_least == 0 else SIZES),
+            max_size=4 if at_least == 0 else 3,
+        )
+    )
     if at_least > 0:
         shape.insert(draw(st.integers(0, len(shape))), -(-at_least // math.prod(shape)))
     return shape
@@ -22,7 +38,9 @@ def shapes(draw, at_least):
 @st.composite
 def tensors(draw, shape, dtypes, broadcast=True, special=True):
     if broadcast:
-        shape = [size if draw(st.integers(0, 3)) else 1 for size in shape][draw(st.sampled_from([0, 0, 1])) :]
+        shape = [size if draw(st.integers(0, 3)) else 1 for size in shape][
+            draw(st.sampled_from([0, 0, 1])) :
+        ]
     torch.manual_seed(draw(st.integers(0, 99)))
     tensor = strided(
         shape,
@@ -40,7 +58,10 @@ def tensors(draw, shape, dtypes, broadcast=True, special=True):
 
 def check_binary(data, device, at_least, names, dtypes):
     shape = data.draw(shapes(at_least))
-    x, y = data.draw(tensors(shape, dtypes, broadcast=at_least == 0)), data.draw(tensors(shape, dtypes))
+    x, y = (
+        data.draw(tensors(shape, dtypes, broadcast=at_least == 0)),
+        data.draw(tensors(shape, dtypes)),
+    )
     if x.dim() == 0 or y.dim() == 0:
         y = y.to(x.dtype)  # the CPU does not round a 0-dim tensor to 16 bits, and GPUs do
     name = data.draw(st.sampled_from(names))
@@ -55,14 +76,22 @@ def check_binary(data, device, at_least, names, dtypes):
 @examples(300)
 @given(data=st.data())
 def test_small_elementwise(data, device):
-    check_binary(data, device, 0, ["add", "mul", "maximum", "le"], [torch.bool, torch.int16, torch.float16, torch.float32])
+    check_binary(
+        data,
+        device,
+        0,
+        ["add", "mul", "maximum", "le"],
+        [torch.bool, torch.int16, torch.float16, torch.float32],
+    )
 
 
 @examples(80)
 @given(data=st.data())
 def test_large_elementwise(data, gpu):
     dtype = data.draw(st.sampled_from(REAL_DTYPES))
-    check_binary(data, gpu, 5 * past_small(gpu), ["add", "minimum", "ne"], [dtype, dtype, torch.float32])
+    check_binary(
+        data, gpu, 5 * past_small(gpu), ["add", "minimum", "ne"], [dtype, dtype, torch.float32]
+    )
 
 
 @examples(80)
@@ -76,5 +105,11 @@ def test_mean(data, gpu):
     keepdim = data.draw(st.booleans())
     got = tk.mean(move(x, gpu), dims, keepdim)
     eps = torch.finfo(x.dtype).eps
-    assert_same(got, x.double().mean(dims, keepdim).to(x.dtype), exact=False, rtol=eps, atol=8 * min(eps, 2**-23))
+    assert_same(
+        got,
+        x.double().mean(dims, keepdim).to(x.dtype),
+        exact=False,
+        rtol=eps,
+        atol=8 * min(eps, 2**-23),
+    )
     assert_same(tk.mean(move(x, gpu), dims, keepdim), got)

@@ -1,4 +1,4 @@
-"""What users stored must keep opening. The files in stored/ were written by tkops 0.1: add, never replace."""
+"""What users stored must keep opening. Add files to stored/, and never replace one."""
 
 import pytest
 import torch
@@ -7,7 +7,11 @@ from support import TESTS, needs_vulkan
 STORED = TESTS / "stored"
 
 
-@pytest.mark.parametrize("line", (STORED / "schemas.txt").read_text().splitlines(), ids=lambda line: line.partition("(")[0])
+@pytest.mark.parametrize(
+    "line",
+    (STORED / "schemas.txt").read_text().splitlines(),
+    ids=lambda line: line.partition("(")[0],
+)
 def test_a_released_schema_is_still_served(line):
     old = torch.parse_schema(line)
     packet = getattr(torch.ops.tk, old.name.removeprefix("tk::"))
@@ -24,6 +28,9 @@ def test_a_torchscript_file(device):
 def test_a_checkpoint_of_vulkan_tensors(location):
     state = torch.load(STORED / "checkpoint.pt", map_location=location)
     assert {tensor.device.type for tensor in state.values()} == {location or "vulkan"}
-    assert (state["weight"].dtype, state["weight"].tolist()) == (torch.bfloat16, [[0, 1, 2], [3, 4, 5]])
+    assert (state["weight"].dtype, state["weight"].tolist()) == (
+        torch.bfloat16,
+        [[0, 1, 2], [3, 4, 5]],
+    )
     assert state["column"].tolist() == [1, 4]
     assert state["column"].untyped_storage().data_ptr() == state["weight"].data_ptr()

@@ -39,4 +39,6 @@ def test_storages_clone_and_move():
 @needs_vulkan
 def test_printing_takes_no_fallback(monkeypatch):
     monkeypatch.setenv("TK_VULKAN_FALLBACK", "error")
-    assert repr(torch.tensor([0.5, 2.0]).to("vulkan")) == "tensor([0.5000, 2.0000], device='vulkan:0')"
+    assert (
+        repr(torch.tensor([0.5, 2.0]).to("vulkan")) == "tensor([0.5000, 2.0000], device='vulkan:0')"
+    )

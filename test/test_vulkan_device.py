@@ -46,13 +46,22 @@ class TestTensors:
     def _no_fallback(self, monkeypatch):
         monkeypatch.setenv("TK_VULKAN_FALLBACK", "error")
 
-    @pytest.mark.parametrize("dtype", [*REAL_DTYPES, *COMPLEX, torch.uint16, torch.float8_e5m2], ids=str)
+    @pytest.mark.parametrize(
+        "dtype", [*REAL_DTYPES, *COMPLEX, torch.uint16, torch.float8_e5m2], ids=str
+    )
     def test_copies_keep_every_dtype_and_layout(self, dtype):
         x = random((4, 6, 5)).abs().to(dtype)
         ours = x.to(V)
-        for view in (lambda t: t, lambda t: t.permute(2, 0, 1), lambda t: t[1:, ::2], lambda t: t[0, 0].expand(3, 5)):
+        for view in (
+            lambda t: t,
+            lambda t: t.permute(2, 0, 1),
+            lambda t: t[1:, ::2],
+            lambda t: t[0, 0].expand(3, 5),
+        ):
             for got in (view(ours).cpu(), view(x).to(V).cpu(), view(ours).clone().cpu()):
-                assert torch.equal(got.contiguous().view(torch.uint8), view(x).contiguous().view(torch.uint8))
+                assert torch.equal(
+                    got.contiguous().view(torch.uint8), view(x).contiguous().view(torch.uint8)
+                )
 
     def test_copies_cast_broadcast_and_leave_gaps_alone(self):
         target, source = strided((5, 7), torch.float16, step=2, offset=3), random((7,), torch.int32)
@@ -88,7 +97,9 @@ class TestTensors:
             lambda **k: torch.randint(9, (5,), **k),
             lambda **k: torch.randperm(5, **k),
             lambda **k: torch.rand(5, generator=torch.Generator().manual_seed(1), **k),
-            lambda **k: torch.zeros_like(torch.empty(2, 3, 4, 5, memory_format=torch.channels_last, **k)),
+            lambda **k: torch.zeros_like(
+                torch.empty(2, 3, 4, 5, memory_format=torch.channels_last, **k)
+            ),
             lambda **k: torch.empty(0, 3, **k),
         ],
     )
@@ -137,7 +148,12 @@ class TestTensors:
     def test_gradients_through_slices_stay_on_the_device(self):
         def gradient(device):
             x = torch.arange(24.0).view(4, 6).to(device).requires_grad_()
-            y = x[1:, ::2] * x[0, :3] + x.t()[:3, 1:].abs().sqrt() + x[2, 2].expand(3, 3) + x.diagonal()[:3]
+            y = (
+                x[1:, ::2] * x[0, :3]
+                + x.t()[:3, 1:].abs().sqrt()
+                + x[2, 2].expand(3, 3)
+                + x.diagonal()[:3]
+            )
             return torch.autograd.grad(y.reshape(-1)[1:].sum(), x)[0]
 
         assert_same(gradient(V), gradient("cpu"), exact=False)
@@ -154,7 +170,9 @@ class TestTensors:
         assert_same(pickle.loads(pickle.dumps(x)), x)
         assert torch.load(io.BytesIO(buffer.getvalue()), map_location="cpu")[0].is_cpu
 
-    @pytest.mark.parametrize("location", [V, "vulkan:0", torch.device(V), {"cpu": "vulkan:0"}], ids=str)
+    @pytest.mark.parametrize(
+        "location", [V, "vulkan:0", torch.device(V), {"cpu": "vulkan:0"}], ids=str
+    )
     def test_map_location(self, location):
         buffer = io.BytesIO()
         torch.save(torch.arange(3), buffer)
@@ -194,8 +212,12 @@ class TestTensors:
     @pytest.mark.parametrize("foreach", [None, True])
     @pytest.mark.parametrize(
         ("optimizer", "options"),
-        [(torch.optim.SGD, {"momentum": 0.9, "weight_decay": 0.1, "nesterov": True}), (torch.optim.Adam, {"amsgrad": True}), (torch.optim.AdamW, {})],
-    )  # fmt: skip
+        [
+            (torch.optim.SGD, {"momentum": 0.9, "weight_decay": 0.1, "nesterov": True}),
+            (torch.optim.Adam, {"amsgrad": True}),
+            (torch.optim.AdamW, {}),
+        ],
+    )
     def test_optimizers(self, optimizer, options, foreach):
         def train(device):
             torch.manual_seed(0)
@@ -227,9 +249,16 @@ class TestModels:
         def gradients(device):
             torch.manual_seed(0)
             model = nn.Sequential(
-                nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(inplace=True), nn.MaxPool2d(2), nn.GroupNorm(2, 4),
-                nn.Flatten(2), nn.TransformerEncoderLayer(16, 2, 8, dropout=0), nn.Flatten(), nn.Linear(64, 5),
-            ).to(device)  # fmt: skip
+                nn.Conv2d(3, 4, 3),
+                nn.BatchNorm2d(4),
+                nn.ReLU(inplace=True),
+                nn.MaxPool2d(2),
+                nn.GroupNorm(2, 4),
+                nn.Flatten(2),
+                nn.TransformerEncoderLayer(16, 2, 8, dropout=0),
+                nn.Flatten(),
+                nn.Linear(64, 5),
+            ).to(device)
             scores = model(random((2, 3, 10, 10)).to(device))
             nn.functional.cross_entropy(scores, torch.tensor([1, 4], device=device)).backward()
             return [t.cpu() for t in (*(p.grad for p in model.parameters()), *model.buffers())]
@@ -244,9 +273,18 @@ class TestModels:
         y.sum().backward()
         assert_same(x.grad, 2 * y.detach())
 
+    @may_fall_back
+    def test_complex_results_of_the_fallback_come_back(self):
+        x = random((8,))
+        assert_same(
+            torch.fft.ihfft(x.to(V)).conj().clone(), torch.fft.ihfft(x).conj().clone(), exact=False
+        )
+
     def test_a_factory_inside_torch_compile(self):
         torch.compiler.reset()
-        function = torch.compile(lambda x: x + torch.ones(3, device="vulkan:0"), backend="tkops", fullgraph=True)
+        function = torch.compile(
+            lambda x: x + torch.ones(3, device="vulkan:0"), backend="tkops", fullgraph=True
+        )
         assert function(torch.ones(3, device=V)).tolist() == [2] * 3
 
     def test_the_fallback_warns_once_by_name(self):
@@ -280,7 +318,9 @@ def test_importing_changes_nothing_and_starts_no_driver():
                 x = torch.ones(2, requires_grad=True)
                 torch.ops.tk.mul(x, 3).sum().backward()
                 return x.grad
-            loader = torch.utils.data.DataLoader(range(2), num_workers=1, collate_fn=with_backward, multiprocessing_context="fork")
+            loader = torch.utils.data.DataLoader(
+                range(2), num_workers=1, collate_fn=with_backward, multiprocessing_context="fork"
+            )
             assert [grad.tolist() for grad in loader] == [[3, 3]] * 2
     """)
 
@@ -334,5 +374,8 @@ def test_with_no_driver_it_says_what_to_install():
 def test_with_no_loader_it_says_what_to_install(tmp_path):
     for name in ("libvulkan.so", "libvulkan.so.1"):
         (tmp_path / name).write_text("not a library")
-    printed = run_python("import tkops.__main__ as m; assert m.main() == 0", LD_LIBRARY_PATH=f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '')}")
+    printed = run_python(
+        "import tkops.__main__ as m; assert m.main() == 0",
+        LD_LIBRARY_PATH=f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '')}",
+    )
     assert "install libvulkan1" in printed

@@ -83,7 +83,8 @@ def test_a_lost_device_raises(function):
         x = torch.ones(9, device="vulkan", requires_grad=True)
         y = (x * 2).sum()
         os.environ["TK_LAYER_LOSE"] = "{function}"
-        for call in (y.item, lambda: x + 1, y.backward, tkops.vulkan.synchronize, lambda: torch.ones(1).to("vulkan")):
+        upload = lambda: torch.ones(1).to("vulkan")
+        for call in (y.item, lambda: x + 1, y.backward, tkops.vulkan.synchronize, upload):
             with pytest.raises(RuntimeError, match="was lost"):
                 call()
         assert torch.ops.tk.add(torch.ones(1), 1).item() == 2
@@ -118,7 +119,7 @@ def test_the_least_that_vulkan_guarantees():
             for layout in ("misaligned", "transposed", "channel"):
                 arguments = table.arguments(tk.add.Tensor, dtype, (4, 19, 31, 47), layout)
                 test_operators.check(tk.add.Tensor, arguments, "vulkan", dtype)
-        for shape, dims in (((300, 301), [0]), ((300, 301), [1]), ((9000, 7), [1]), ((300, 301), [])):
+        for shape, dims in (((300, 301), 0), ((300, 301), 1), ((9000, 7), 1), ((300, 301), [])):
             x = random(shape, torch.bfloat16)
             assert_same(tk.mean(x.to("vulkan"), dims), x.mean(dims), exact=False)
 
@@ -141,7 +142,8 @@ def test_several_devices(tmp_path):
     run_python(
         """
         import io, pytest, torch, tkops
-        kinds = [tkops.vulkan.get_device_properties(n).kind for n in range(tkops.vulkan.device_count())]
+        assert tkops.vulkan.device_count() == 3
+        kinds = [tkops.vulkan.get_device_properties(n).kind for n in range(3)]
         assert kinds == ["discrete", "integrated", "software"], kinds
 
         x = torch.ones(3, device="vulkan:1", requires_grad=True)

@@ -16,7 +16,9 @@ class Model(torch.nn.Module):
         self.ops = ops
 
     def forward(self, x):
-        return self.ops.mean(self.ops.pow(self.ops.clamp(self.ops.mul(x, self.weight), -0.5, 0.5), 2), [0, 1])
+        return self.ops.mean(
+            self.ops.pow(self.ops.clamp(self.ops.mul(x, self.weight), -0.5, 0.5), 2), [0, 1]
+        )
 
 
 def run(rank, address):

@@ -34,7 +34,9 @@ def devices() -> dict[str, str]:
 
 
 def main() -> int:
-    print(f"tkops {tkops.__version__}, PyTorch {torch.__version__}, Python {platform.python_version()}")
+    print(
+        f"tkops {tkops.__version__}, PyTorch {torch.__version__}, Python {sys.version.split()[0]}"
+    )
     outcomes = set()
     for device, description in devices().items():
         outcome = self_check(device)

@@ -52,8 +52,8 @@ class Fused(Protocol[P, R_co]):
 def fuse(function: Callable[P, R_co]) -> Fused[P, R_co]:
     """Make ``function`` run each chain of tkops' operators as one kernel.
 
-    The function's Python runs on every call, on real tensors, so branches, closures and side effects
-    work as ever. Only the arithmetic waits, until the function returns or a value is needed.
+    Its Python runs on every call, on real tensors, so branches, closures and side effects work as
+    ever. Only the arithmetic waits, until the function returns or a value is needed.
     """
     call_fused = _C.call_fused
 

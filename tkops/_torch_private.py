@@ -31,7 +31,7 @@ def schemas(name: str) -> str:
 
 def add_vulkan_device(module: ModuleType) -> None:
     """Teach PyTorch's Python side what its C++ side already knows of Vulkan tensors."""
-    torch._register_device_module("vulkan", module)  # type: ignore[no-untyped-call]
+    torch._register_device_module("vulkan", module)
     torch.serialization.register_package(_VULKAN_PRIORITY, _location, _restore)
 
     # UntypedStorage(size, device=...) rejects the device, and these two call it.
@@ -50,7 +50,7 @@ def add_vulkan_device(module: ModuleType) -> None:
         torch._tensor_str,
         "_tensor_str",
         lambda tensor, _: _is_vulkan(tensor),
-        lambda tensor, indent: text(tensor.cpu(), indent),  # type: ignore[no-untyped-call]
+        lambda tensor, indent: text(tensor.cpu(), indent),
     )
 
 

@@ -1,4 +1,4 @@
-"""Writes the C++ header and the Python stub from the registered schemas. `make interfaces` runs it."""
+"""Writes the C++ header and the Python stub from the schemas. `make interfaces` runs it."""
 
 import subprocess
 import sys
@@ -67,7 +67,10 @@ def schemas_of(name: str) -> list[Any]:
 def cpp_function(name: str, schema: Any) -> str:
     def parameter(argument: Any) -> str:
         default = {None: "{}", False: "false"}.get(argument.default_value, argument.default_value)
-        return f"{TYPES[str(argument.real_type)][0]} {argument.name}" + f" = {default}" * argument.has_default_value()
+        return (
+            f"{TYPES[str(argument.real_type)][0]} {argument.name}"
+            + f" = {default}" * argument.has_default_value()
+        )
 
     ordered = sorted(schema.arguments, key=lambda argument: not argument.is_out)
     return f"""
@@ -89,8 +92,10 @@ def python_function(name: str, schema: Any, overloaded: bool) -> str:
 
 
 def formatted(text: str, *command: str) -> str:
-    tool = Path(sys.executable).with_name(command[0])
-    return subprocess.run([tool, *command[1:]], input=text, cwd=ROOT, text=True, capture_output=True, check=True).stdout
+    tool = str(Path(sys.executable).with_name(command[0]))
+    return subprocess.run(
+        [tool, *command[1:]], input=text, cwd=ROOT, text=True, capture_output=True, check=True
+    ).stdout
 
 
 def generate() -> dict[Path, str]:
@@ -100,7 +105,9 @@ def generate() -> dict[Path, str]:
         header += "".join(cpp_function(name, schema) for schema in schemas)
         stub += "".join(python_function(name, schema, len(schemas) > 1) for schema in schemas)
     return {
-        ROOT / "include/tkops/ops.h": formatted(header + "\n}  // namespace tk\n", "clang-format", "--assume-filename=ops.h"),
+        ROOT / "include/tkops/ops.h": formatted(
+            header + "\n}  // namespace tk\n", "clang-format", "--assume-filename=ops.h"
+        ),
         ROOT / "tkops/ops.pyi": formatted(stub, "ruff", "format", "--stdin-filename=ops.pyi"),
     }
 

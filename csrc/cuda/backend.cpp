@@ -28,24 +28,29 @@ class CudaBackend final : public Backend {
   CudaBackend(c10::DeviceIndex index, int device)
       : Backend(limits_for(attribute(device, Attribute::kMultiprocessors))),
         index_(index),
-        architecture_((10 * attribute(device, Attribute::kMajor)) + attribute(device, Attribute::kMinor)) {
+        architecture_((10 * attribute(device, Attribute::kMajor)) +
+                      attribute(device, Attribute::kMinor)) {
     driver_.check(driver_.retain_primary_context(&context_, device), "opening the GPU");
   }
 
   void launch(const Launch& launch, std::span<const uint32_t> arguments) override {
     static constexpr DependentLaunch kDependent;
-    LaunchConfig config{.grid = {launch.groups, 1, 1},
-                        .block = {static_cast<unsigned>(limits().threads), 1, 1},
-                        .attributes = &kDependent,
-                        .attribute_count = architecture_ >= kFirstWithDependentLaunch && pdl_ ? 1U : 0U};
-    TORCH_CHECK(driver_.current_stream(index_, &config.stream) == 0, "PyTorch has no current CUDA stream");
+    LaunchConfig config{
+        .grid = {launch.groups, 1, 1},
+        .block = {static_cast<unsigned>(limits().threads), 1, 1},
+        .attributes = &kDependent,
+        .attribute_count = architecture_ >= kFirstWithDependentLaunch && pdl_ ? 1U : 0U};
+    TORCH_CHECK(driver_.current_stream(index_, &config.stream) == 0,
+                "PyTorch has no current CUDA stream");
     void* parameter = const_cast<uint32_t*>(arguments.data());  // NOLINT(*-const-cast): only read
     enter_context();
     const Function function = static_cast<const CudaKernel*>(launch.kernel)->function;
     driver_.check(driver_.launch(&config, function, &parameter, nullptr), "launching a kernel");
   }
 
-  c10::Allocator& allocator() override { return *at::detail::getCUDAHooks().getCUDADeviceAllocator(); }
+  c10::Allocator& allocator() override {
+    return *at::detail::getCUDAHooks().getCUDADeviceAllocator();
+  }
 
  private:
   // The runtime binds its context to a thread lazily, so a new thread may have none yet.
@@ -61,11 +66,13 @@ class CudaBackend final : public Backend {
     // A kernel's first call may come while a CUDA graph is being captured.
     int mode = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
     driver_.check(driver_.exchange_capture_mode(&mode), "pausing capture checks");
-    const auto restore = c10::make_scope_exit([&] { std::ignore = driver_.exchange_capture_mode(&mode); });
+    const auto restore =
+        c10::make_scope_exit([&] { std::ignore = driver_.exchange_capture_mode(&mode); });
     Module module = nullptr;
     driver_.check(driver_.load_module(&module, image.data()), "loading a kernel");
     auto kernel = std::make_unique<CudaKernel>();
-    driver_.check(driver_.function(&kernel->function, module, source.name.c_str()), "finding a kernel");
+    driver_.check(driver_.function(&kernel->function, module, source.name.c_str()),
+                  "finding a kernel");
     return kernel;
   }
 
@@ -79,7 +86,10 @@ class CudaBackend final : public Backend {
 }  // namespace
 
 Limits limits_for(int multiprocessors) {
-  return {.threads = tune("TK_THREADS", 256), .subgroup = 32, .shared_bytes = 48 * 1024, .compute_units = multiprocessors};
+  return {.threads = tune("TK_THREADS", 256),
+          .subgroup = 32,
+          .shared_bytes = 48 * 1024,
+          .compute_units = multiprocessors};
 }
 
 Backend& backend(c10::DeviceIndex index) {

@@ -50,19 +50,22 @@ Compiled compile(const Source& source, int architecture) {
     texts.push_back(file.text);
   }
   NvrtcProgram program = nullptr;
-  check(nvrtc.create(&program, "#include \"cuda/kernel.cuh\"\n", "tk.cu", static_cast<int>(names.size()),
-                     texts.data(), names.data()));
+  check(nvrtc.create(&program, "#include \"cuda/kernel.cuh\"\n", "tk.cu",
+                     static_cast<int>(names.size()), texts.data(), names.data()));
   const auto destroy = c10::make_scope_exit([&] { std::ignore = nvrtc.destroy(&program); });
 
   const int target = nearest_known(architecture);
   const bool native = target == architecture;
-  const std::string target_option = c10::str("--gpu-architecture=", native ? "sm_" : "compute_", target);
+  const std::string target_option =
+      c10::str("--gpu-architecture=", native ? "sm_" : "compute_", target);
   std::vector<const char*> options(kOptions.begin(), kOptions.end());
   options.push_back(target_option.c_str());
   const Status status = nvrtc.compile(program, static_cast<int>(options.size()), options.data());
   std::string log = fetch(program, nvrtc.log_size, nvrtc.log);
-  TORCH_CHECK(status == 0, "NVRTC could not compile ", source.name, ":\n", log, "\n", source.program);
-  return {.image = native ? fetch(program, nvrtc.cubin_size, nvrtc.cubin) : fetch(program, nvrtc.ptx_size, nvrtc.ptx),
+  TORCH_CHECK(status == 0, "NVRTC could not compile ", source.name, ":\n", log, "\n",
+              source.program);
+  return {.image = native ? fetch(program, nvrtc.cubin_size, nvrtc.cubin)
+                          : fetch(program, nvrtc.ptx_size, nvrtc.ptx),
           .log = std::move(log)};
 }
 
@@ -76,7 +79,8 @@ std::string cached_image(const Source& source, int architecture) {
     return digest(identity);
   }();
   const DiskCache cache(DiskCache::default_directory());
-  const std::string key = digest(c10::str(kCompiler, architecture, source.constants, source.program));
+  const std::string key =
+      digest(c10::str(kCompiler, architecture, source.constants, source.program));
   if (auto image = cache.read(key)) return *std::move(image);
   std::string image = compile(source, architecture).image;
   cache.write(key, image);

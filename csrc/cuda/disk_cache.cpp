@@ -16,7 +16,9 @@ namespace fs = std::filesystem;
 std::string digest(const std::string& text) { return c10::sha1(text).str(); }
 
 fs::path DiskCache::default_directory() {
-  const auto variable = [](const char* name) { return fs::path(c10::utils::get_env(name).value_or("")); };
+  const auto variable = [](const char* name) {
+    return fs::path(c10::utils::get_env(name).value_or(""));
+  };
   if (fs::path chosen = variable("TK_CACHE_DIR"); !chosen.empty()) return chosen;
   if (const fs::path caches = variable("XDG_CACHE_HOME"); !caches.empty()) return caches / "tkops";
   const fs::path home = variable("HOME");

@@ -1,7 +1,7 @@
 #pragma once
 
-// The few functions of the CUDA driver and of NVRTC that we call. They are looked up at first use, so
-// that the build needs no CUDA toolkit and the library loads where there is no GPU.
+// The few functions of the CUDA driver and of NVRTC that we call. They are looked up at first use,
+// so that the build needs no CUDA toolkit and the library loads where there is no GPU.
 
 #include <ATen/DynamicLibrary.h>
 
@@ -79,7 +79,8 @@ struct Nvrtc {
   Import<int*, int*> version{library, "nvrtcVersion"};
   Import<int*> architecture_count{library, "nvrtcGetNumSupportedArchs"};
   Import<int*> architectures{library, "nvrtcGetSupportedArchs"};
-  Import<NvrtcProgram*, const char*, const char*, int, const char* const*, const char* const*> create{library, "nvrtcCreateProgram"};
+  Import<NvrtcProgram*, const char*, const char*, int, const char* const*, const char* const*>
+      create{library, "nvrtcCreateProgram"};
   Import<NvrtcProgram*> destroy{library, "nvrtcDestroyProgram"};
   Import<NvrtcProgram, int, const char* const*> compile{library, "nvrtcCompileProgram"};
   Import<NvrtcProgram, size_t*> log_size{library, "nvrtcGetProgramLogSize"};

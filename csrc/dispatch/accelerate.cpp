@@ -25,16 +25,21 @@ struct Silence final : c10::WarningHandler {
 void take_over() {
   Silence silence;
   const c10::WarningUtils::WarningHandlerGuard quiet(&silence);
-  static auto* const kLibrary = new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::CUDA, __FILE__, __LINE__);
+  static auto* const kLibrary =
+      new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::CUDA, __FILE__, __LINE__);
   for (const Overload& overload : overloads()) {
     if (is_composite(overload.twin) || overload.op->has(Operator::kFuserOnly)) continue;
-    const auto original = std::make_shared<c10::SafeKernelFunction>(overload.twin.getComputedKernelForDispatchKey(c10::DispatchKey::CUDA));
-    kLibrary->impl(overload.full_name().c_str(), boxed(c10::DispatchKey::CUDA, [&overload, original](auto& op, auto keys, auto& stack) {
-      if (accelerations.load(std::memory_order_relaxed) > 0) {
-        if (auto call = describe_stack(overload, stack); takes(*call)) return run(std::move(call), stack);
-      }
-      original->callBoxed(op, keys, &stack);
-    }));
+    const auto original = std::make_shared<c10::SafeKernelFunction>(
+        overload.twin.getComputedKernelForDispatchKey(c10::DispatchKey::CUDA));
+    kLibrary->impl(
+        overload.full_name().c_str(),
+        boxed(c10::DispatchKey::CUDA, [&overload, original](auto& op, auto keys, auto& stack) {
+          if (accelerations.load(std::memory_order_relaxed) > 0) {
+            if (auto call = describe_stack(overload, stack); takes(*call))
+              return run(std::move(call), stack);
+          }
+          original->callBoxed(op, keys, &stack);
+        }));
   }
 }
 

@@ -2,8 +2,8 @@
 
 namespace tk {
 
-/// While any of these exists, aten's own CUDA operators in our table run our kernels, on every thread.
-/// A call that our kernels do not take goes to PyTorch's.
+/// While any of these exists, aten's own CUDA operators in our table run our kernels, on every
+/// thread. A call that our kernels do not take goes to PyTorch's.
 class Acceleration {
  public:
   Acceleration();

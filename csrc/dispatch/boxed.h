@@ -13,18 +13,22 @@ torch::CppFunction boxed(c10::DispatchKey key, Kernel kernel) {
    public:
     explicit Functor(Kernel kernel) : kernel_(std::move(kernel)) {}
 
-    void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) const {
+    void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                    c10::Stack* stack) const {
       kernel_(op, keys, *stack);
     }
 
    private:
     Kernel kernel_;
   };
-  return torch::dispatch(key, torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Functor>(std::move(kernel))));
+  return torch::dispatch(
+      key, torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Functor>(std::move(kernel))));
 }
 
 /// The keys that the dispatcher has yet to pass once it is at `key`.
-constexpr c10::DispatchKeySet after(c10::DispatchKey key) { return {c10::DispatchKeySet::FULL_AFTER, key}; }
+constexpr c10::DispatchKeySet after(c10::DispatchKey key) {
+  return {c10::DispatchKeySet::FULL_AFTER, key};
+}
 
 /// Whether `holds` is true of any defined tensor among the overload's arguments.
 template <typename Predicate>

@@ -17,7 +17,8 @@ Recording& thread_recording() {
 
 }  // namespace
 
-FusionScope::FusionScope(std::vector<std::string>* log) : previous_(open_recording), outermost_(recording() == nullptr), logs_(log != nullptr) {
+FusionScope::FusionScope(std::vector<std::string>* log)
+    : previous_(open_recording), outermost_(recording() == nullptr), logs_(log != nullptr) {
   open_recording = &thread_recording();
   if (logs_) {
     open_recording->flush();
@@ -32,7 +33,8 @@ void FusionScope::finish() {
 FusionScope::~FusionScope() {
   try {
     finish();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its tensors now raise when read
+  } catch (
+      const std::exception&) {  // NOLINT(bugprone-empty-catch): its tensors now raise when read
   }
   if (logs_) thread_recording().log_to(nullptr);
   open_recording = previous_;

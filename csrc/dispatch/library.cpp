@@ -18,15 +18,18 @@ using c10::DispatchKeySet;
 using c10::OperatorHandle;
 using c10::Stack;
 
-void on_cpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/, Stack& stack) {
+void on_cpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/,
+            Stack& stack) {
   const at::AutoDispatchBelowADInplaceOrView below;
   if (FusionScope::recording() != nullptr) {
-    if (auto call = describe_stack(overload, stack); !call->error) return run(std::move(call), stack);
+    if (auto call = describe_stack(overload, stack); !call->error)
+      return run(std::move(call), stack);
   }
   run_reference(overload, stack);
 }
 
-void on_gpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/, Stack& stack) {
+void on_gpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/,
+            Stack& stack) {
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   if (call->error && overload.op->name == "copy") {
     const at::AutoDispatchBelowADInplaceOrView below;
@@ -36,14 +39,18 @@ void on_gpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeyS
   run(std::move(call), stack);
 }
 
-void as_twin(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/, Stack& stack) {
+void as_twin(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/,
+             Stack& stack) {
   overload.call_twin(stack);
 }
 
-void on_other_backend(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/, Stack& stack) {
+void on_other_backend(const Overload& overload, const OperatorHandle& /*op*/,
+                      DispatchKeySet /*keys*/, Stack& stack) {
   any_tensor(overload, stack, [&](const at::Tensor& tensor) {
-    TORCH_CHECK_NOT_IMPLEMENTED(tensor.layout() == at::kStrided, "tk::", overload.name, " does not take sparse or other non-strided tensors, and got layout ",
-                                tensor.layout(), "; convert it with .to_dense()");
+    TORCH_CHECK_NOT_IMPLEMENTED(
+        tensor.layout() == at::kStrided, "tk::", overload.name,
+        " does not take sparse or other non-strided tensors, and got layout ", tensor.layout(),
+        "; convert it with .to_dense()");
     return false;
   });
   const at::AutoDispatchBelowADInplaceOrView below;
@@ -51,7 +58,8 @@ void on_other_backend(const Overload& overload, const OperatorHandle& /*op*/, Di
 }
 
 // Lets the twin do what PyTorch does above the back end, and catches it again for our kernels.
-void through_twin(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/, Stack& stack) {
+void through_twin(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/,
+                  Stack& stack) {
   if (device_of(overload.arguments(stack)).is_cpu() && FusionScope::recording() == nullptr) {
     return run_reference(overload, stack);
   }
@@ -60,12 +68,14 @@ void through_twin(const Overload& overload, const OperatorHandle& /*op*/, Dispat
   scope.finish();
 }
 
-void on_autograd(const Overload& overload, const OperatorHandle& op, DispatchKeySet keys, Stack& stack) {
+void on_autograd(const Overload& overload, const OperatorHandle& op, DispatchKeySet keys,
+                 Stack& stack) {
   if (needs_autograd(overload, stack)) return through_twin(overload, op, keys, stack);
   op.redispatchBoxed(keys & c10::after_autograd_keyset, &stack);
 }
 
-void on_write(const Overload& /*overload*/, const OperatorHandle& op, DispatchKeySet keys, Stack& stack) {
+void on_write(const Overload& /*overload*/, const OperatorHandle& op, DispatchKeySet keys,
+              Stack& stack) {
   {
     const at::AutoDispatchBelowADInplaceOrView below;
     op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, &stack);
@@ -73,10 +83,13 @@ void on_write(const Overload& /*overload*/, const OperatorHandle& op, DispatchKe
   torch::autograd::impl::bump_version(stack.back().toTensor());
 }
 
-// Tensor subclasses know aten's operators and not ours. So fake tensors, DTensors and the tracers of
-// torch.compile get the twin, and Inductor fuses it like any other. Modes still see tk's name.
-void on_python(const Overload& overload, const OperatorHandle& op, DispatchKeySet keys, Stack& stack) {
-  if (any_tensor(overload, stack, [](const at::Tensor& tensor) { return tensor.key_set().has(DispatchKey::Python); })) {
+// Tensor subclasses know aten's operators and not ours. So fake tensors, DTensors and the tracers
+// of torch.compile get the twin, and Inductor fuses it like any other. Modes still see tk's name.
+void on_python(const Overload& overload, const OperatorHandle& op, DispatchKeySet keys,
+               Stack& stack) {
+  if (any_tensor(overload, stack, [](const at::Tensor& tensor) {
+        return tensor.key_set().has(DispatchKey::Python);
+      })) {
     return overload.call_twin(stack);
   }
   const at::impl::MaybeSetTLSOnEntryGuard snapshot;
@@ -91,7 +104,9 @@ void define(torch::Library& library, const Overload& overload) {
 
   const std::string name = overload.full_name();
   const auto on = [&](DispatchKey key, auto* kernel) {
-    library.impl(name.c_str(), boxed(key, [&overload, kernel](auto& op, auto keys, auto& stack) { kernel(overload, op, keys, stack); }));
+    library.impl(name.c_str(), boxed(key, [&overload, kernel](auto& op, auto keys, auto& stack) {
+                   kernel(overload, op, keys, stack);
+                 }));
   };
   on(DispatchKey::CPU, on_cpu);
   on(DispatchKey::CUDA, on_gpu);
@@ -108,7 +123,8 @@ void define(torch::Library& library, const Overload& overload) {
     if (overload.twin.hasKernelForDispatchKey(key)) on(key, through_twin);
   }
   // The back end kernels see to these themselves.
-  for (const DispatchKey key : {DispatchKey::Conjugate, DispatchKey::Negative, kWatchKey, kCatchKey}) {
+  for (const DispatchKey key :
+       {DispatchKey::Conjugate, DispatchKey::Negative, kWatchKey, kCatchKey}) {
     library.impl(name.c_str(), torch::dispatch(key, torch::CppFunction::makeFallthrough()));
   }
 }

@@ -60,7 +60,8 @@ void run_reference(const Overload& overload, c10::Stack& stack) {
 bool needs_autograd(const Overload& overload, c10::Stack& stack) {
   return any_tensor(overload, stack, [](const at::Tensor& tensor) {
     if (tensor.unsafeGetTensorImpl()->autograd_meta() == nullptr) return false;
-    return (tensor.requires_grad() && at::GradMode::is_enabled()) || tensor._fw_grad(/*level=*/0).defined();
+    return (tensor.requires_grad() && at::GradMode::is_enabled()) ||
+           tensor._fw_grad(/*level=*/0).defined();
   });
 }
 

@@ -23,18 +23,25 @@ bool is_fusible(const jit::Node* node) {
   return node->kind().ns() == kTk && schema != nullptr && !schema->hasAnyAliasInfo();
 }
 
-// Constants, attributes, views and arithmetic on numbers, which may stand among a stretch's operators.
+// Constants, attributes, views and arithmetic on numbers, which may stand among a stretch's
+// operators.
 bool is_bookkeeping(const jit::Node* node) {
-  const auto is_tensor = [](const jit::Value* value) { return value->type()->kind() == c10::TypeKind::TensorType; };
+  const auto is_tensor = [](const jit::Value* value) {
+    return value->type()->kind() == c10::TypeKind::TensorType;
+  };
   const c10::FunctionSchema* schema = node->maybeSchema();
-  if (node->kind() == c10::prim::Constant || node->kind() == c10::prim::GetAttr || node->kind() == c10::prim::ListConstruct) return true;
+  if (node->kind() == c10::prim::Constant || node->kind() == c10::prim::GetAttr ||
+      node->kind() == c10::prim::ListConstruct)
+    return true;
   if (schema == nullptr || schema->is_mutable() || node->hasSideEffects()) return false;
-  return schema->name() == "tk::align" || schema->name() == "aten::size" || std::ranges::none_of(node->inputs(), is_tensor);
+  return schema->name() == "tk::align" || schema->name() == "aten::size" ||
+         std::ranges::none_of(node->inputs(), is_tensor);
 }
 
 void make_group(std::span<jit::Node* const> stretch) {
   if (std::ranges::count_if(stretch, is_fusible) < 2) return;
-  jit::Node* const group = jit::SubgraphUtils::createSingletonSubgraph(stretch.back(), group_kind());
+  jit::Node* const group =
+      jit::SubgraphUtils::createSingletonSubgraph(stretch.back(), group_kind());
   for (auto earlier = stretch.rbegin() + 1; earlier != stretch.rend(); ++earlier) {
     jit::SubgraphUtils::mergeNodeIntoSubgraph(*earlier, group);
   }
@@ -71,8 +78,11 @@ jit::Operation make_operation(const jit::Node* group) {
   };
 }
 
-const jit::RegisterOperators kOperator({jit::Operator(group_kind(), make_operation, c10::AliasAnalysisKind::PURE_FUNCTION)});
-const jit::RegisterPass kPass([](std::shared_ptr<jit::Graph>& graph) { group_block(graph->block()); });
+const jit::RegisterOperators kOperator({jit::Operator(group_kind(), make_operation,
+                                                      c10::AliasAnalysisKind::PURE_FUNCTION)});
+const jit::RegisterPass kPass([](std::shared_ptr<jit::Graph>& graph) {
+  group_block(graph->block());
+});
 
 }  // namespace
 }  // namespace tk

@@ -19,13 +19,32 @@ using c10::DispatchKey;
 
 // These make or pick out values rather than compute on them, and nobody expects a warning for that.
 constexpr auto kQuietOnHost = std::to_array<std::string_view>({
-    "arange", "range", "linspace", "logspace", "eye", "randperm", "random_", "uniform_", "normal", "normal_",
-    "bernoulli", "bernoulli_", "tril_indices", "triu_indices",
-    "index", "index_put_", "_index_put_impl_", "nonzero", "masked_select", "masked_scatter_",
+    "arange",
+    "range",
+    "linspace",
+    "logspace",
+    "eye",
+    "randperm",
+    "random_",
+    "uniform_",
+    "normal",
+    "normal_",
+    "bernoulli",
+    "bernoulli_",
+    "tril_indices",
+    "triu_indices",
+    "index",
+    "index_put_",
+    "_index_put_impl_",
+    "nonzero",
+    "masked_select",
+    "masked_scatter_",
 });
 
-// aten builds these for unknown devices in ways that fail, or that are far slower than the CPU's kernel.
-constexpr std::array kAlwaysOnHost{"convolution", "convolution_backward", "_convolution", "native_layer_norm", "native_group_norm"};
+// aten builds these for unknown devices in ways that fail, or that are far slower than the CPU's
+// kernel.
+constexpr std::array kAlwaysOnHost{"convolution", "convolution_backward", "_convolution",
+                                   "native_layer_norm", "native_group_norm"};
 
 void report_fallback(const std::string& qualified) {
   const std::string_view name = std::string_view(qualified).substr(qualified.rfind(':') + 1);
@@ -34,23 +53,29 @@ void report_fallback(const std::string& qualified) {
   TORCH_CHECK_VALUE(policy.empty() || policy == "warn" || policy == "error",
                     "TK_VULKAN_FALLBACK must be 'warn' or 'error', not '", policy, "'");
   TORCH_CHECK_NOT_IMPLEMENTED(policy != "error", qualified,
-                              " has no Vulkan kernel for these arguments, and TK_VULKAN_FALLBACK=error forbids running it on the CPU");
+                              " has no Vulkan kernel for these arguments, and "
+                              "TK_VULKAN_FALLBACK=error forbids running it on the CPU");
   static std::mutex mutex;
   static std::unordered_set<std::string> reported;
   std::unique_lock lock(mutex);
   if (!reported.insert(qualified).second) return;
   lock.unlock();
-  TORCH_WARN(qualified, " has no Vulkan kernel for these arguments, so it runs on the CPU, with a copy each way");
+  TORCH_WARN(
+      qualified,
+      " has no Vulkan kernel for these arguments, so it runs on the CPU, with a copy each way");
 }
 
 void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
   report_fallback(op.schema().name());
-  // Batch norm updates its statistics though its schema does not say so, and cpu_fallback() goes by that.
+  // Batch norm updates its statistics though its schema does not say so, and cpu_fallback() goes by
+  // that.
   std::vector<std::pair<at::Tensor, at::Tensor>> statistics;
   const std::span<c10::IValue> arguments = std::span(*stack).last(op.schema().arguments().size());
   for (const char* name : {"running_mean", "running_var"}) {
     const auto index = op.schema().argumentIndexWithName(name);
-    if (!index || op.schema().is_mutable() || !arguments[*index].isTensor() || !arguments[*index].toTensor().is_vulkan()) continue;
+    if (!index || op.schema().is_mutable() || !arguments[*index].isTensor() ||
+        !arguments[*index].toTensor().is_vulkan())
+      continue;
     statistics.emplace_back(arguments[*index].toTensor(), arguments[*index].toTensor().cpu());
     arguments[*index] = statistics.back().second;
   }
@@ -62,7 +87,8 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   // The kernels can move complex numbers but not convert them, which the CPU's operators need done.
   const bool is_copy = overload.name == "copy_";
-  if (!call->error && !(is_copy && call->program.computes_with_complex())) return run(std::move(call), stack);
+  if (!call->error && !(is_copy && call->program.computes_with_complex()))
+    return run(std::move(call), stack);
   if (is_copy) {
     const std::span<c10::IValue> arguments = overload.arguments(stack);
     vulkan::copy_through_host(arguments[0].toTensor(), arguments[1].toTensor());
@@ -82,8 +108,9 @@ at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
 }
 
 // Forward-mode autograd's missing tangents.
-at::Tensor real_zeros(c10::IntArrayRef sizes, std::optional<ScalarType> dtype, std::optional<c10::Layout> layout,
-                      std::optional<c10::Device> device, std::optional<bool> pinned) {
+at::Tensor real_zeros(c10::IntArrayRef sizes, std::optional<ScalarType> dtype,
+                      std::optional<c10::Layout> layout, std::optional<c10::Device> device,
+                      std::optional<bool> pinned) {
   return at::zeros(sizes, dtype, layout, device, pinned);
 }
 
@@ -95,15 +122,19 @@ bool equal(const at::Tensor& self, const at::Tensor& other) {
 
 }  // namespace
 
-TORCH_LIBRARY_IMPL(_, Vulkan, m) { m.fallback(torch::CppFunction::makeFromBoxedFunction<on_host>()); }
+TORCH_LIBRARY_IMPL(_, Vulkan, m) {
+  m.fallback(torch::CppFunction::makeFromBoxedFunction<on_host>());
+}
 
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   for (const Overload& overload : overloads()) {
     if (is_composite(overload.twin) || overload.op->has(Operator::kFuserOnly)) continue;
     m.impl(overload.full_name().c_str(),
-           boxed(DispatchKey::Vulkan, [&](auto& /*op*/, auto /*keys*/, auto& stack) { on_vulkan(overload, stack); }));
+           boxed(DispatchKey::Vulkan,
+                 [&](auto& /*op*/, auto /*keys*/, auto& stack) { on_vulkan(overload, stack); }));
   }
-  for (const char* name : kAlwaysOnHost) m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());
+  for (const char* name : kAlwaysOnHost)
+    m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());
   m.impl("_copy_from_and_resize", copy_from_and_resize);
   m.impl("_local_scalar_dense", item);
   m.impl("_efficientzerotensor", real_zeros);

@@ -1,5 +1,6 @@
-// What a FusionScope does to aten's operators. One in our table passes through autograd as usual, and
-// is caught below it. Any other ends the chain first, unless it is only a view or made of others.
+// What a FusionScope does to aten's operators. One in our table passes through autograd as usual,
+// and is caught below it. Any other ends the chain first, unless it is only a view or made of
+// others.
 
 #include <torch/csrc/autograd/function.h>
 
@@ -14,8 +15,9 @@ namespace {
 using c10::DispatchKey;
 using torch::autograd::variable_list;
 
-// A gradient is PyTorch's own formula, so it follows the installed version in every tie. Running the
-// node inside a scope makes one kernel of that formula and of the sum over broadcast dims after it.
+// A gradient is PyTorch's own formula, so it follows the installed version in every tie. Running
+// the node inside a scope makes one kernel of that formula and of the sum over broadcast dims after
+// it.
 thread_local std::optional<FusionScope> backward_scope;
 
 struct OpenScope final : torch::autograd::FunctionPreHook {
@@ -27,7 +29,8 @@ struct OpenScope final : torch::autograd::FunctionPreHook {
 };
 
 struct CloseScope final : torch::autograd::FunctionPostHook {
-  variable_list operator()(const variable_list& gradients, const variable_list& /*given*/) override {
+  variable_list operator()(const variable_list& gradients,
+                           const variable_list& /*given*/) override {
     if (backward_scope) backward_scope->finish();
     backward_scope.reset();
     return gradients;
@@ -45,17 +48,26 @@ void fuse_backward(const at::Tensor& result) {
 
 // The keys left once those of plain tensors on our devices are taken away.
 c10::DispatchKeySet unusual(c10::DispatchKeySet keys) {
-  static constexpr c10::DispatchKeySet kUsual{DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::Vulkan, DispatchKey::BackendSelect,
-                                              DispatchKey::ADInplaceOrView, DispatchKey::AutogradOther, DispatchKey::AutogradCPU};
+  static constexpr c10::DispatchKeySet kUsual{DispatchKey::CPU,
+                                              DispatchKey::CUDA,
+                                              DispatchKey::Vulkan,
+                                              DispatchKey::BackendSelect,
+                                              DispatchKey::ADInplaceOrView,
+                                              DispatchKey::AutogradOther,
+                                              DispatchKey::AutogradCPU};
   return {c10::DispatchKeySet::RAW, keys.raw_repr() & ~kUsual.raw_repr()};
 }
 
 bool is_transparent(const c10::OperatorHandle& op) {
   const c10::FunctionSchema& schema = op.schema();
   // `tensor.data = other` asks this just before it changes the tensor.
-  if (schema.is_mutable() || schema.name() == "aten::_has_compatible_shallow_copy_type") return false;
-  const auto takes_tensors = [](const c10::Argument& argument) { return argument.type()->kind() == c10::TypeKind::TensorType; };
-  const bool is_factory = op.hasKernelForDispatchKey(DispatchKey::BackendSelect) && std::ranges::none_of(schema.arguments(), takes_tensors);
+  if (schema.is_mutable() || schema.name() == "aten::_has_compatible_shallow_copy_type")
+    return false;
+  const auto takes_tensors = [](const c10::Argument& argument) {
+    return argument.type()->kind() == c10::TypeKind::TensorType;
+  };
+  const bool is_factory = op.hasKernelForDispatchKey(DispatchKey::BackendSelect) &&
+                          std::ranges::none_of(schema.arguments(), takes_tensors);
   return is_composite(op) || schema.hasAnyAliasInfo() || is_factory;
 }
 
@@ -69,14 +81,17 @@ void run_outside(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::S
 
 void catch_call(const Overload& overload, c10::DispatchKeySet keys, c10::Stack& stack) {
   std::shared_ptr<Call> call = describe_stack(overload, stack);
-  const bool on_our_devices = call->device.is_cpu() || call->device.is_cuda() || call->device.is_vulkan();
+  const bool on_our_devices =
+      call->device.is_cpu() || call->device.is_cuda() || call->device.is_vulkan();
   if (call->error || !on_our_devices) return run_outside(overload.twin, keys, stack);
   run(std::move(call), stack);
 }
 
 void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
   keys = keys.remove(kCatchKey) & after(kWatchKey);
-  static constexpr c10::DispatchKeySet kPassable{DispatchKey::Conjugate, DispatchKey::Negative, DispatchKey::AutocastCPU, DispatchKey::AutocastCUDA};
+  static constexpr c10::DispatchKeySet kPassable{DispatchKey::Conjugate, DispatchKey::Negative,
+                                                 DispatchKey::AutocastCPU,
+                                                 DispatchKey::AutocastCUDA};
   const c10::DispatchKeySet extra = unusual(keys);
   if (FusionScope::recording() == nullptr || (extra.raw_repr() & ~kPassable.raw_repr()) != 0) {
     return run_outside(op, keys, *stack);
@@ -98,12 +113,16 @@ void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* 
 
 }  // namespace
 
-TORCH_LIBRARY_IMPL(_, DeferredInit, m) { m.fallback(torch::CppFunction::makeFromBoxedFunction<watch>()); }
+TORCH_LIBRARY_IMPL(_, DeferredInit, m) {
+  m.fallback(torch::CppFunction::makeFromBoxedFunction<watch>());
+}
 
 TORCH_LIBRARY_IMPL(aten, CustomRNGKeyId, m) {
   for (const Overload& overload : overloads()) {
     if (is_composite(overload.twin)) continue;
-    m.impl(overload.full_name().c_str(), boxed(kCatchKey, [&](auto& /*op*/, auto keys, auto& stack) { catch_call(overload, keys, stack); }));
+    m.impl(overload.full_name().c_str(),
+           boxed(kCatchKey,
+                 [&](auto& /*op*/, auto keys, auto& stack) { catch_call(overload, keys, stack); }));
   }
 }
 

@@ -17,7 +17,10 @@ int rank_class(const Space& space, bool per_element) {
 
 }  // namespace
 
-int tune(const char* name, int fallback) { const char* v = std::getenv(name); return v ? std::atoi(v) : fallback; }  // TUNE
+int tune(const char* name, int fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atoi(v) : fallback;
+}  // TUNE
 
 int natural_width(std::span<const Node* const> operands) {
   int widest = 1;
@@ -51,7 +54,8 @@ Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Sp
   }
   const bool whole_runs = linear || inner.front().size % width == 0;
   if (whole_runs && starts % std::min(bytes, kVectorBytes) == 0) return mode(Access::kVector);
-  return mode(size <= 4 && bytes >= 4 && bytes <= kVectorBytes ? Access::kShifted : Access::kStrided);
+  return mode(size <= 4 && bytes >= 4 && bytes <= kVectorBytes ? Access::kShifted
+                                                               : Access::kStrided);
 }
 
 void fit_variant(Schedule& schedule, const Program& program, const Limits& limits, int width) {

@@ -121,8 +121,8 @@ void Plan::add_elementwise(Program program) {
     for (Program& half : halves(program, *dim)) add(std::move(half));
   } else {
     const auto tiled = schedule_tile(program, backend_->limits());
-    launches_.push_back(
-        make_launch(program, tiled ? *tiled : schedule_map(program, backend_->limits()), *backend_));
+    launches_.push_back(make_launch(
+        program, tiled ? *tiled : schedule_map(program, backend_->limits()), *backend_));
   }
 }
 
@@ -179,7 +179,8 @@ void Plan::add_row_program(const Program& program) {
 }
 
 Operand Plan::reserve_sums(const Program& program, const DimOrder& order, int64_t copies) {
-  Operand sums{.buffer = kScratch, .offset = scratch_bytes_, .strides = DimVector(program.sizes.size())};
+  Operand sums{
+      .buffer = kScratch, .offset = scratch_bytes_, .strides = DimVector(program.sizes.size())};
   int64_t stride = element_size(program.nodes[program.find(Kind::kSum).front()].dtype);
   for (const size_t dim : select(program, order, /*reduced=*/false)) {
     sums.strides[dim] = stride;

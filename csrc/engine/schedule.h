@@ -8,12 +8,12 @@ namespace tk {
 
 /// What a planner needs to know of a device.
 struct Limits {
-  int threads = 256;             ///< Per group; a power of two.
-  int subgroup = 1;              ///< Threads that can shuffle with each other; a power of two.
-  int shared_bytes = 16384;      ///< Per group.
-  int compute_units = 1;         ///< Multiprocessors, or their equivalent.
-  int max_trips = 256;           ///< Turns of a reduction's loop. Also bounds its rounding error.
-  int64_t max_offset = 1L << 31; ///< Kernels index with 32 bits; larger programs are cut up.
+  int threads = 256;              ///< Per group; a power of two.
+  int subgroup = 1;               ///< Threads that can shuffle with each other; a power of two.
+  int shared_bytes = 16384;       ///< Per group.
+  int compute_units = 1;          ///< Multiprocessors, or their equivalent.
+  int max_trips = 256;            ///< Turns of a reduction's loop. Also bounds its rounding error.
+  int64_t max_offset = 1L << 31;  ///< Kernels index with 32 bits; larger programs are cut up.
 };
 
 /// Each has a file in kernels/.
@@ -35,8 +35,8 @@ struct Mode {
   bool per_row = false;     ///< An output of a row reduction that has one element per row.
 };
 
-/// All that a kernel's source depends on, apart from the program's expression. Every field takes few
-/// values, so that new sizes seldom need a new kernel.
+/// All that a kernel's source depends on, apart from the program's expression. Every field takes
+/// few values, so that new sizes seldom need a new kernel.
 struct Variant {
   Family family = Family::kMap;
   int threads = 0;

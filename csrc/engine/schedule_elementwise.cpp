@@ -56,7 +56,8 @@ void shape_tile(Variant& variant, int64_t width, int64_t height) {
   variant.tile_width = square;
   for (const int tile_width : {square / 2, square * 2, square / 4, square * 4}) {
     other.tile_width = tile_width;
-    const bool possible = other.tile_height() >= kVectorBytes && tile_width <= other.threads * other.width;
+    const bool possible =
+        other.tile_height() >= kVectorBytes && tile_width <= other.threads * other.width;
     if (possible &&
         tile_fill(other, width, height) > kClearlyFuller * tile_fill(variant, width, height)) {
       variant.tile_width = tile_width;
@@ -76,7 +77,8 @@ Schedule schedule_map(const Program& program, const Limits& limits) {
   } else {
     int width = natural_width(program.operands());
     // Half a vector that stays within a row beats locating each element.
-    if (schedule.inner.size() > 1 && schedule.inner.front().size * 2 == width && tune("TK_HALF", 1)) width /= 2;
+    if (schedule.inner.size() > 1 && schedule.inner.front().size * 2 == width && tune("TK_HALF", 1))
+      width /= 2;
     fit_variant_to_outputs(schedule, program, limits, width);
     variant.runs = map_runs(program, variant.width);
     // A flat kernel loses nothing by checking for the end, and then one serves every length.
@@ -122,12 +124,15 @@ std::optional<Schedule> schedule_tile(const Program& program, const Limits& limi
   const int64_t plane_width = count_of(schedule.inner);
   const int64_t plane_height = space[y].size;
   // 4,096 elements make a square of 64, which is 128 bytes or more on a side for all but bytes.
-  const int runs = variant.width == kVectorBytes ? tune("TK_TILE_U8", 4) : tune("TK_TILE_AREA", 16) / variant.width;
-  for (variant.runs = program.costly() ? std::max(runs / 2, 1) : runs; variant.runs > 0; variant.runs /= 2) {
+  const int runs = variant.width == kVectorBytes ? tune("TK_TILE_U8", 4)
+                                                 : tune("TK_TILE_AREA", 16) / variant.width;
+  for (variant.runs = program.costly() ? std::max(runs / 2, 1) : runs; variant.runs > 0;
+       variant.runs /= 2) {
     shape_tile(variant, plane_width, plane_height);
     int shared_bytes = 0;
     for (size_t operand = 0; operand < inputs; ++operand) {
-      if (variant.modes[operand].transposed) shared_bytes += variant.tile_bytes(operands[operand]->dtype);
+      if (variant.modes[operand].transposed)
+        shared_bytes += variant.tile_bytes(operands[operand]->dtype);
     }
     if (variant.tile_height() < kVectorBytes || shared_bytes > limits.shared_bytes ||
         tile_fill(variant, plane_width, plane_height) < kMinTileFill) {
@@ -135,7 +140,8 @@ std::optional<Schedule> schedule_tile(const Program& program, const Limits& limi
     }
     schedule.grid = {ceil_div(plane_width, variant.tile_width),
                      ceil_div(plane_height, variant.tile_height())};
-    schedule.groups = schedule.grid[0] * schedule.grid[1] * (count_of(schedule.outer) / plane_height);
+    schedule.groups =
+        schedule.grid[0] * schedule.grid[1] * (count_of(schedule.outer) / plane_height);
     return schedule;
   }
   return std::nullopt;

@@ -47,11 +47,14 @@ int reduction_width(const Program& program) {
 int reduction_runs(const Program& program, int width, int64_t available) {
   const int wanted = width == 1 ? tune("TK_RUNS1", 8) : tune("TK_RUNS", 4);
   const int runs = program.costly() ? wanted / 4 : wanted;
-  return width == 1 && available > 2 ? runs : static_cast<int>(std::min<int64_t>(runs, power_above(available)));
+  return width == 1 && available > 2
+             ? runs
+             : static_cast<int>(std::min<int64_t>(runs, power_above(available)));
 }
 
 // Shares out `count` reduced elements, of which a group takes `per_trip` in a turn of its loop.
-void split_across_groups(Schedule& schedule, int64_t count, int64_t per_trip, const Limits& limits) {
+void split_across_groups(Schedule& schedule, int64_t count, int64_t per_trip,
+                         const Limits& limits) {
   const int64_t trips = ceil_div(count, per_trip);
   int64_t splits = ceil_div(trips, limits.max_trips);
   if (trips > tune("TK_SPLIT_TRIPS", kTripsWorthSplitting)) {
@@ -79,7 +82,8 @@ Schedule schedule_rows(const Program& program, const DimOrder& order, const Limi
   const auto better_halved = [&] {
     const bool idle = round_up(row_runs, lanes * variant.runs) * 8 > row_runs * 9;
     const bool plentiful = rows * lanes / 2 >= 4 * groups_wanted(limits) * limits.threads;
-    return plentiful && lanes > kLanesPerLine && (idle || lanes > tune("TK_LANES", limits.subgroup)) &&
+    return plentiful && lanes > kLanesPerLine &&
+           (idle || lanes > tune("TK_LANES", limits.subgroup)) &&
            row_runs <= lanes / 2 * variant.runs * std::min(limits.max_trips, 8);
   };
   while (walked_once && better_halved()) lanes /= 2;
@@ -121,7 +125,8 @@ std::optional<Schedule> schedule_short_rows(const Program& program, const DimOrd
   // Each group starts on a whole run.
   schedule.chunk = variant.group_elements() / length / width * width;
   if (schedule.chunk == 0) return std::nullopt;
-  schedule.lanes = std::clamp<int64_t>(power_above(limits.threads / schedule.chunk + 1) / 2, 1, limits.subgroup);
+  schedule.lanes =
+      std::clamp<int64_t>(power_above(limits.threads / schedule.chunk + 1) / 2, 1, limits.subgroup);
   schedule.grid[1] = length;
   schedule.groups = ceil_div(count_of(outer), schedule.chunk);
   return schedule;
@@ -146,7 +151,8 @@ Schedule schedule_columns(const Program& program, const DimOrder& order, const L
   int64_t& lanes = schedule.lanes;
   lanes = std::min<int64_t>(power_above(row_runs), limits.threads);
   const int64_t min_lanes = width == 1 ? 4 * kLanesPerLine : tune("TK_MIN_LANES", kLanesPerLine);
-  while (lanes > min_lanes && ceil_div(row_runs, lanes) < tune("TK_COL_WAVES", 1) * groups_wanted(limits) &&
+  while (lanes > min_lanes &&
+         ceil_div(row_runs, lanes) < tune("TK_COL_WAVES", 1) * groups_wanted(limits) &&
          limits.threads / lanes * variant.runs < depth) {
     lanes /= 2;
   }

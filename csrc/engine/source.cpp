@@ -47,6 +47,12 @@ const Format& format_of(ScalarType dtype) {
 
 int bits_in(int power_of_two) { return std::countr_zero(static_cast<unsigned>(power_of_two)); }
 
+std::string calls_of_action(int first, int end) {
+  std::string calls;
+  for (int operand = first; operand < end; ++operand) calls += c10::str("action(", operand, ") ");
+  return calls;
+}
+
 class Generator {
  public:
   Generator(const Program& program, const Variant& variant, size_t argument_bytes)
@@ -75,8 +81,9 @@ class Generator {
       for (const int argument : node.arguments) computed_with[argument] = true;
     }
     next_output_ = static_cast<int>(program_.find(Node::Kind::kInput).size());
-    body_ << "inline Sum evaluate(const int stage, INOUT(Runs) runs, const int j, Totals totals) {\n"
-          << "  Sum term = Sum(0);\n";
+    body_
+        << "inline Sum evaluate(const int stage, INOUT(Runs) runs, const int j, Totals totals) {\n"
+        << "  Sum term = Sum(0);\n";
     for (size_t index = 0; index < program_.nodes.size(); ++index) {
       const Node& node = program_.nodes[index];
       write_node(node, index);
@@ -101,8 +108,8 @@ class Generator {
         constant_words_ += constant_words(node.dtype);
         break;
       case Node::Kind::kApply:
-        body_ << start << "encode_" << use(node.dtype).name << "(" << use(node.dtype).conversion << "("
-              << application(node) << "));\n";
+        body_ << start << "encode_" << use(node.dtype).name << "(" << use(node.dtype).conversion
+              << "(" << application(node) << "));\n";
         break;
       case Node::Kind::kSum:
         body_ << "  if (stage == " << sums_ << ") term = v" << node.arguments.front() << ";\n"
@@ -152,12 +159,15 @@ class Generator {
   }
 
   void write_constants() {
-    for (size_t value = 0; value < kFamilyNames.size(); ++value) define(kFamilyNames.at(value), value);
-    for (size_t value = 0; value < kAccessNames.size(); ++value) define(kAccessNames.at(value), value);
+    for (size_t value = 0; value < kFamilyNames.size(); ++value)
+      define(kFamilyNames.at(value), value);
+    for (size_t value = 0; value < kAccessNames.size(); ++value)
+      define(kAccessNames.at(value), value);
     define("FAMILY", kFamilyNames.at(static_cast<size_t>(variant_.family)));
     define("KERNEL_NAME", source_.name);
     define("THREADS", variant_.threads);
-    define("BOUNDS", tune("TK_MINB", 0) ? c10::str("THREADS, ", tune("TK_MINB", 0)) : "THREADS");  // TUNE
+    define("BOUNDS",
+           tune("TK_MINB", 0) ? c10::str("THREADS, ", tune("TK_MINB", 0)) : "THREADS");  // TUNE
     define("THREAD_BITS", bits_in(variant_.threads));
     define("SUBGROUP_BITS", bits_in(variant_.subgroup));
     define("WIDTH", variant_.width);
@@ -186,15 +196,18 @@ class Generator {
     define("PARTIALS", partials);
     define("SHARED_SUMS", sums_ > 0 ? slots : 0);
     define_flag("RESIDENT", variant_.resident);
-    define_flag("WRITES_ELEMENTS", !std::ranges::all_of(std::span(variant_.modes).subspan(next_input_), &Mode::per_row));
+    define_flag(
+        "WRITES_ELEMENTS",
+        !std::ranges::all_of(std::span(variant_.modes).subspan(next_input_), &Mode::per_row));
   }
 
   void write_operand_constants() {
     const auto operands = program_.operands();
     int widest = 0;
     int tile_words = 0;
-    define("INPUTS", next_input_);
     define("OPERANDS", operands.size());
+    define("EACH_INPUT(action)", calls_of_action(0, next_input_));
+    define("EACH_OUTPUT(action)", calls_of_action(next_input_, next_output_));
     define_for_operands("int", "SIZE", [&](size_t operand, Mode) {
       widest = std::max(widest, element_size(operands[operand]->dtype));
       return element_size(operands[operand]->dtype);
@@ -256,8 +269,10 @@ std::string source_key(const Program& program, const Variant& variant) {
   };
   append(tune("TK_MINB", 0));  // TUNE
   append(variant.family, variant.threads, variant.width, variant.runs, variant.inner_rank,
-         variant.outer_rank, variant.tile_width, variant.ragged, variant.resident, variant.modes.size());
-  for (const Mode& mode : variant.modes) append(mode.access, mode.linear, mode.transposed, mode.per_row);
+         variant.outer_rank, variant.tile_width, variant.ragged, variant.resident,
+         variant.modes.size());
+  for (const Mode& mode : variant.modes)
+    append(mode.access, mode.linear, mode.transposed, mode.per_row);
   for (const Node& node : program.nodes) {
     append(node.kind, node.dtype, node.arguments.size(), node.function.size());
     for (const int argument : node.arguments) append(argument);

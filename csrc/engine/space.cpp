@@ -20,8 +20,8 @@ DimOrder order_of(const Program& program, const Node& lead) {
   for (size_t dim = 0; dim < program.sizes.size(); ++dim) {
     if (program.sizes[dim] > 1) order.push_back(dim);
   }
-  std::ranges::sort(order,
-                    [&](size_t a, size_t b) { return std::pair(pace(a), b) < std::pair(pace(b), a); });
+  std::ranges::sort(
+      order, [&](size_t a, size_t b) { return std::pair(pace(a), b) < std::pair(pace(b), a); });
   return order;
 }
 

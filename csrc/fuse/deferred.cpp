@@ -50,9 +50,11 @@ class DeferredImpl final : public c10::TensorImpl {
 
 }  // namespace
 
-at::Tensor make_deferred(const Call& call, c10::Storage storage, std::shared_ptr<Recording> recording) {
+at::Tensor make_deferred(const Call& call, c10::Storage storage,
+                         std::shared_ptr<Recording> recording) {
   auto impl = c10::make_intrusive<DeferredImpl>(std::move(storage), keys_for(call.device),
-                                                c10::scalarTypeToTypeMeta(call.dtype), std::move(recording));
+                                                c10::scalarTypeToTypeMeta(call.dtype),
+                                                std::move(recording));
   impl->set_sizes_and_strides(call.sizes, call.strides);
   return at::Tensor(std::move(impl));
 }

@@ -77,7 +77,8 @@ class Partitioner {
       if (steps_[other].wanted && call_of(other).device == call.device &&
           call_of(other).sizes == call.sizes && call_of(other).strides == call.strides &&
           group.outputs.size() < kMaxOutputs && !stored_[other] && fusible_(call_of(other))) {
-        if (const auto dims = place(group, other, axes)) add_output(group, member(group, other, axes, dims));
+        if (const auto dims = place(group, other, axes))
+          add_output(group, member(group, other, axes, dims));
       }
     }
     for (int index = 0; index < std::ssize(group.members); ++index) {
@@ -112,7 +113,8 @@ class Partitioner {
   void add_output(Group& group, int index) {
     const Member& member = group.members[index];
     const auto same_step = [&](int output) { return group.members[output].step == member.step; };
-    if (member.loaded || stored_[member.step] || std::ranges::any_of(group.outputs, same_step)) return;
+    if (member.loaded || stored_[member.step] || std::ranges::any_of(group.outputs, same_step))
+      return;
     const Call& call = call_of(member.step);
     DimVector strides = along_axes(call.strides, member.axes);
     for (int64_t& stride : strides) stride *= element_size(call.dtype);
@@ -157,8 +159,9 @@ class Partitioner {
 
   // Finds or adds a member. Without `dims` it is loaded.
   int member(Group& group, int step, const Axes& axes, const std::optional<Axes>& dims) {
-    const auto found = std::ranges::find_if(
-        group.members, [&](const Member& other) { return other.step == step && other.axes == axes; });
+    const auto found = std::ranges::find_if(group.members, [&](const Member& other) {
+      return other.step == step && other.axes == axes;
+    });
     if (found != group.members.end()) return static_cast<int>(found - group.members.begin());
     if (dims) return compute(group, step, axes, *dims);
     store(step);
@@ -177,8 +180,8 @@ class Partitioner {
       }
       const Axes source_axes = axes_of(source, dims);
       const bool joins = !stored_[source] && fusible_(call) && fusible_(call_of(source));
-      added.sources.push_back(
-          member(group, source, source_axes, joins ? place(group, source, source_axes) : std::nullopt));
+      added.sources.push_back(member(group, source, source_axes,
+                                     joins ? place(group, source, source_axes) : std::nullopt));
     }
 
     c10::SmallVector<int, 16> renumbered;

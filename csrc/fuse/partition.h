@@ -12,15 +12,15 @@ constexpr int kNoAxis = -1;  ///< For a dim of size 1.
 struct Member {
   int step = 0;
   Axes axes;
-  bool loaded = false;  ///< Read from memory, rather than computed.
+  bool loaded = false;               ///< Read from memory, rather than computed.
   c10::SmallVector<int, 4> sources;  ///< As Step::sources, but of members.
-  int node = -1;  ///< Its value in the group's program, once it has one.
+  int node = -1;                     ///< Its value in the group's program, once it has one.
 };
 
 /// Steps that run as one program, whose buffers are numbered as the steps are.
 struct Group {
   Program program;
-  std::vector<Member> members;  ///< Each after its sources.
+  std::vector<Member> members;       ///< Each after its sources.
   c10::SmallVector<int, 2> outputs;  ///< Members.
 };
 

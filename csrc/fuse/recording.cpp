@@ -20,7 +20,8 @@ constexpr size_t kMaxFusedRank = 16;
 bool always(const Call& /*call*/) { return true; }
 
 c10::Storage empty_storage(const Call& call, Backend* backend) {
-  const size_t bytes = at::detail::computeStorageNbytes(call.sizes, call.strides, element_size(call.dtype));
+  const size_t bytes =
+      at::detail::computeStorageNbytes(call.sizes, call.strides, element_size(call.dtype));
   return {c10::Storage::use_byte_size_t(), bytes, c10::DataPtr(nullptr, call.device),
           backend != nullptr ? &backend->allocator() : c10::GetCPUAllocator(), /*resizable=*/true};
 }
@@ -31,10 +32,12 @@ c10::Device device_of(const Group& group, std::span<const Step> steps) {
   return steps[group.members[group.outputs.front()].step].call->device;
 }
 
-std::string summary(const Group& group, std::span<const Step> steps, const std::optional<Plan>& plan) {
+std::string summary(const Group& group, std::span<const Step> steps,
+                    const std::optional<Plan>& plan) {
   std::string names;
   for (const Member& member : group.members) {
-    if (!member.loaded) names += (names.empty() ? "" : ", ") + steps[member.step].call->overload->name;
+    if (!member.loaded)
+      names += (names.empty() ? "" : ", ") + steps[member.step].call->overload->name;
   }
   if (!plan) return "tiles: " + names;
   const size_t launches = plan->launch_count();
@@ -64,7 +67,8 @@ bool Recording::is_full(size_t arguments) const {
 
 int Recording::source_of(const at::Tensor& tensor) {
   if (const auto pending = pending_step(tensor)) return *pending;
-  const auto known = std::ranges::find_if(steps_, [&](const Step& step) { return step.tensor.is_same(tensor); });
+  const auto known =
+      std::ranges::find_if(steps_, [&](const Step& step) { return step.tensor.is_same(tensor); });
   if (known != steps_.end()) return static_cast<int>(known - steps_.begin());
   std::ignore = tensor.has_storage();  // another thread's recording may owe it
   steps_.push_back({.tensor = tensor, .computed = true});
@@ -75,18 +79,26 @@ bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
   const Overload& overload = *call->overload;
   const std::span<c10::IValue> arguments = overload.arguments(stack);
   const auto is_operand = [&](const c10::IValue& argument) {
-    return argument.isTensor() && argument.toTensor().defined() && !is_number(argument, call->device);
+    return argument.isTensor() && argument.toTensor().defined() &&
+           !is_number(argument, call->device);
   };
-  if (is_full(std::ranges::count_if(arguments, is_operand))) flush("the chain reached its size limit");
+  if (is_full(std::ranges::count_if(arguments, is_operand)))
+    flush("the chain reached its size limit");
 
   std::unique_lock lock(mutex_);
-  // A pending result has no views, so updating it in place is just giving its storage another value.
-  const auto updated = overload.in_place() ? pending_step(arguments.front().toTensor()) : std::nullopt;
+  // A pending result has no views, so updating it in place is just giving its storage another
+  // value.
+  const auto updated =
+      overload.in_place() ? pending_step(arguments.front().toTensor()) : std::nullopt;
   const bool writes_memory = overload.written >= 0 && !updated;
-  const auto is_empty = [&](const c10::IValue& argument) { return is_operand(argument) && argument.toTensor().numel() == 0; };
-  if (writes_memory || std::ranges::any_of(arguments, is_empty) || call->program.sizes.size() > kMaxFusedRank) {
+  const auto is_empty = [&](const c10::IValue& argument) {
+    return is_operand(argument) && argument.toTensor().numel() == 0;
+  };
+  if (writes_memory || std::ranges::any_of(arguments, is_empty) ||
+      call->program.sizes.size() > kMaxFusedRank) {
     lock.unlock();
-    flush(writes_memory ? overload.name + " writes to a tensor" : overload.name + " has an empty or high-rank tensor");
+    flush(writes_memory ? overload.name + " writes to a tensor"
+                        : overload.name + " has an empty or high-rank tensor");
     return false;
   }
 
@@ -99,7 +111,8 @@ bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
   }
   step.storage = empty_storage(*call, backend);
   if (updated) std::swap(step.storage, steps_[*updated].storage);
-  at::Tensor result = updated ? arguments.front().toTensor() : make_deferred(*call, step.storage, shared_from_this());
+  at::Tensor result = updated ? arguments.front().toTensor()
+                              : make_deferred(*call, step.storage, shared_from_this());
   steps_.push_back(std::move(step));
   lock.unlock();
   overload.finish(stack, std::move(result));
@@ -148,7 +161,8 @@ void Recording::compute_wanted(std::string_view reason) {
   const std::shared_ptr<const Compiled> compiled = compile();
   for (size_t index = 0; index < compiled->groups.size(); ++index) {
     run(compiled->groups[index], compiled->plans[index]);
-    if (log_ != nullptr) log_->push_back(summary(compiled->groups[index], steps_, compiled->plans[index]));
+    if (log_ != nullptr)
+      log_->push_back(summary(compiled->groups[index], steps_, compiled->plans[index]));
   }
   if (log_ != nullptr && !reason.empty()) log_->push_back(c10::str("split: ", reason));
 }
@@ -156,19 +170,24 @@ void Recording::compute_wanted(std::string_view reason) {
 std::shared_ptr<const Recording::Compiled> Recording::compile() {
   MemoKey key;
   for (const Step& step : steps_) {
-    key.push_back(reinterpret_cast<intptr_t>(step.call.get()) | (step.wanted ? 1 : 0) | (step.computed ? 2 : 0));
+    key.push_back(reinterpret_cast<intptr_t>(step.call.get()) | (step.wanted ? 1 : 0) |
+                  (step.computed ? 2 : 0));
     key.append(step.sources.begin(), step.sources.end());
   }
   return memo_.get(key, [&] {
     auto compiled = std::make_shared<Compiled>();
     for (const Step& step : steps_) compiled->calls.push_back(step.call);
-    const auto on_cpu = [&](const Step& step) { return step.call && find_backend_(step.call->device) == nullptr; };
-    compiled->groups = partition(steps_, std::ranges::any_of(steps_, on_cpu) ? is_tileable : always);
+    const auto on_cpu = [&](const Step& step) {
+      return step.call && find_backend_(step.call->device) == nullptr;
+    };
+    compiled->groups =
+        partition(steps_, std::ranges::any_of(steps_, on_cpu) ? is_tileable : always);
     for (const Group& group : compiled->groups) {
       const c10::Device device = device_of(group, steps_);
       const c10::DeviceGuard guard(device);
       Backend* const backend = find_backend_(device);
-      compiled->plans.push_back(backend != nullptr ? std::optional(Plan(group.program, *backend)) : std::nullopt);
+      compiled->plans.push_back(backend != nullptr ? std::optional(Plan(group.program, *backend))
+                                                   : std::nullopt);
     }
     return compiled;
   });
@@ -182,7 +201,8 @@ void Recording::run(const Group& group, const std::optional<Plan>& plan) {
       storage.set_data_ptr_noswap(storage.allocator()->allocate(storage.nbytes()));
     }
     c10::SmallVector<const void*, 16> buffers;
-    for (const Step& step : steps_) buffers.push_back(step.call ? step.storage.data() : step.tensor.const_data_ptr());
+    for (const Step& step : steps_)
+      buffers.push_back(step.call ? step.storage.data() : step.tensor.const_data_ptr());
     plan->run(buffers);
   } else {
     run_in_tiles(group, steps_);

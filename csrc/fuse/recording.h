@@ -8,8 +8,9 @@
 
 namespace tk {
 
-/// The fuser. It takes calls without running them, and hands out deferred tensors for their results.
-/// A flush computes the results that somebody still holds, and never writes the rest to memory.
+/// The fuser. It takes calls without running them, and hands out deferred tensors for their
+/// results. A flush computes the results that somebody still holds, and never writes the rest to
+/// memory.
 ///
 /// It belongs to one thread, though its tensors may be used from any.
 class Recording : public std::enable_shared_from_this<Recording> {
@@ -19,8 +20,8 @@ class Recording : public std::enable_shared_from_this<Recording> {
 
   explicit Recording(BackendFinder find_backend) : find_backend_(find_backend) {}
 
-  /// Takes a valid call, whose arguments are on the stack, and leaves its result there. Returns false,
-  /// having flushed, if the call must run now.
+  /// Takes a valid call, whose arguments are on the stack, and leaves its result there. Returns
+  /// false, having flushed, if the call must run now.
   bool record(const std::shared_ptr<Call>& call, c10::Stack& stack);
 
   /// Computes every result that is still held. `reason` is for the log; empty at a chain's end.

@@ -21,8 +21,8 @@ class BareDispatch {
 
 at::Tensor tensor_of(const Step& step) {
   if (!step.call) return step.tensor;
-  auto tensor = at::detail::make_tensor<c10::TensorImpl>(c10::Storage(step.storage), keys_for(c10::kCPU),
-                                                         c10::scalarTypeToTypeMeta(step.call->dtype));
+  auto tensor = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage(step.storage), keys_for(c10::kCPU), c10::scalarTypeToTypeMeta(step.call->dtype));
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(step.call->sizes, step.call->strides);
   return tensor;
 }
@@ -31,7 +31,8 @@ at::Tensor tensor_of(const Step& step) {
 DimVector tile_shape(const Program& program) {
   DimVector shape = program.sizes;
   int64_t room = std::max<int64_t>(kTileElements / program.reduced_numel(), 1);
-  const DimOrder order = order_of(program, program.nodes[program.find(Node::Kind::kOutput).front()]);
+  const DimOrder order =
+      order_of(program, program.nodes[program.find(Node::Kind::kOutput).front()]);
   for (const size_t dim : select(program, order, /*reduced=*/false)) {
     shape[dim] = ceil_div(shape[dim], ceil_div(shape[dim], room));
     room = std::max<int64_t>(room / program.sizes[dim], 1);
@@ -57,7 +58,8 @@ class Tiling {
 
   void run() {
     int64_t tiles = 1;
-    for (size_t dim = 0; dim < shape_.size(); ++dim) tiles *= ceil_div(group_.program.sizes[dim], shape_[dim]);
+    for (size_t dim = 0; dim < shape_.size(); ++dim)
+      tiles *= ceil_div(group_.program.sizes[dim], shape_[dim]);
     if (tiles == 1) return run_tile(0, /*only=*/true);
     for (const int output : group_.outputs) allocate(output);
     at::parallel_for(0, tiles, 1, [&](int64_t begin, int64_t end) {
@@ -90,7 +92,8 @@ class Tiling {
     const Step& step = steps_[member.step];
     c10::Stack stack = step.arguments;
     for (size_t argument = 0; argument < stack.size(); ++argument) {
-      if (member.sources[argument] != Step::kNoSource) stack[argument] = values[member.sources[argument]];
+      if (member.sources[argument] != Step::kNoSource)
+        stack[argument] = values[member.sources[argument]];
     }
     if (step.call->overload->in_place()) stack.front() = stack.front().toTensor().clone();
     step.call->overload->call_twin(stack);
@@ -100,8 +103,11 @@ class Tiling {
   // The only tile's result can hand over its memory, rather than be copied.
   bool adopt(size_t member, const at::Tensor& value) const {
     const Step& step = steps_[group_.members[member].step];
-    if (value.strides() != step.call->strides || value.storage_offset() != 0 || value.storage().use_count() > 1 || value.use_count() > 1) return false;
-    step.storage.set_data_ptr_noswap(value.storage().set_data_ptr(c10::DataPtr(value.storage().mutable_data(), c10::kCPU)));
+    if (value.strides() != step.call->strides || value.storage_offset() != 0 ||
+        value.storage().use_count() > 1 || value.use_count() > 1)
+      return false;
+    step.storage.set_data_ptr_noswap(
+        value.storage().set_data_ptr(c10::DataPtr(value.storage().mutable_data(), c10::kCPU)));
     return true;
   }
 
@@ -115,8 +121,11 @@ class Tiling {
     std::vector<at::Tensor> values(group_.members.size());
     for (size_t index = 0; index < values.size(); ++index) {
       const Member& member = group_.members[index];
-      values[index] = !member.loaded ? call(member, values) : only ? whole_[index] : part(index, starts);
-      if (std::ranges::find(group_.outputs, index) != group_.outputs.end() && !(only && adopt(index, values[index]))) {
+      values[index] = !member.loaded ? call(member, values)
+                      : only         ? whole_[index]
+                                     : part(index, starts);
+      if (std::ranges::find(group_.outputs, index) != group_.outputs.end() &&
+          !(only && adopt(index, values[index]))) {
         if (only) allocate(index);
         part(index, starts).copy_(values[index]);
       }

@@ -16,11 +16,14 @@ Value add_scaled(Formula& f, int a, int b, bool subtract) {
           "Subtraction with a bool tensor is not supported; use logical_xor() or logical_not()");
   const ScalarType dtype = f.promote({a, b});
   const c10::Scalar alpha = f.number(2);
-  f.check(!alpha.isBoolean() || dtype == at::kBool, "Boolean alpha only supported for Boolean results");
+  f.check(!alpha.isBoolean() || dtype == at::kBool,
+          "Boolean alpha only supported for Boolean results");
   f.check(!is_integral(dtype) || alpha.isIntegral(/*includeBool=*/true),
-          "For integral input tensors, argument alpha must not be a floating point number, got ", alpha);
+          "For integral input tensors, argument alpha must not be a floating point number, got ",
+          alpha);
   f.check(!alpha.isComplex() || c10::isComplexType(dtype),
-          "For non-complex input tensors, argument alpha must not be a complex number, got ", alpha);
+          "For non-complex input tensors, argument alpha must not be a complex number, got ",
+          alpha);
   const Value first = f.read_wide(a, dtype);
   const Value second = f.read_wide(b, dtype);
   // A complex infinity times 1 has a NaN part, and PyTorch does multiply.
@@ -32,13 +35,15 @@ Value add_scaled(Formula& f, int a, int b, bool subtract) {
                  {f.checked_constant(subtract ? -alpha : alpha, wide(dtype)), second, first});
 }
 
-// The quotient of the first two arguments, rounded to `rounded`. A number divides by its reciprocal.
+// The quotient of the first two arguments, rounded to `rounded`. A number divides by its
+// reciprocal.
 Value true_quotient(Formula& f, ScalarType dtype, ScalarType rounded) {
   const Value dividend = f.read_wide(0, dtype);
   const Value divisor = f.read_wide(1, dtype);
   if (!f.is_number(1)) return f.apply("div", rounded, {dividend, divisor});
-  const c10::Scalar inverse = c10::isComplexType(dtype) ? c10::Scalar(1.0 / f.number(1).toComplexDouble())
-                                                        : c10::Scalar(1.0 / f.number(1).toDouble());
+  const c10::Scalar inverse = c10::isComplexType(dtype)
+                                  ? c10::Scalar(1.0 / f.number(1).toComplexDouble())
+                                  : c10::Scalar(1.0 / f.number(1).toDouble());
   return f.apply("mul", rounded, {dividend, f.constant(inverse, wide(dtype))});
 }
 
@@ -47,7 +52,8 @@ Value rounded_quotient(Formula& f, bool floor) {
   f.require(dtype, kIntegers | kReals);
   f.depends_on_position();
   if (floor || is_integral(dtype)) {
-    return f.apply_costly(floor ? "div_floor" : "div_trunc", dtype, {f.read(0, dtype), f.read_wide(1, dtype)});
+    return f.apply_costly(floor ? "div_floor" : "div_trunc", dtype,
+                          {f.read(0, dtype), f.read_wide(1, dtype)});
   }
   return f.apply("trunc", dtype, {true_quotient(f, dtype, f.is_number(1) ? wide(dtype) : dtype)});
 }
@@ -82,8 +88,9 @@ Value power_of_number(Formula& f, ScalarType dtype, const c10::Scalar& exponent)
       return f.cast(times(inverse, inverse), dtype);
     }
   }
-  return general_power(f, dtype, base,
-                       f.is_scalar(1) ? f.checked_constant(exponent, dtype) : f.constant(exponent, dtype));
+  return general_power(
+      f, dtype, base,
+      f.is_scalar(1) ? f.checked_constant(exponent, dtype) : f.constant(exponent, dtype));
 }
 
 // self + value * (tensor1 <function> tensor2)
@@ -99,7 +106,8 @@ Value add_combined(Formula& f, std::string_view function, int kinds) {
     return f.apply("multiply_add", dtype, {first, second, self});
   }
   return f.apply("multiply_add", dtype,
-                 {f.checked_constant(scale, wide(dtype)), f.apply(function, wide(dtype), {first, second}), self});
+                 {f.checked_constant(scale, wide(dtype)),
+                  f.apply(function, wide(dtype), {first, second}), self});
 }
 
 }  // namespace
@@ -121,7 +129,8 @@ Value div(Formula& f) {
   }
   const std::string_view rounding = mode->toStringView();
   f.check(rounding == "floor" || rounding == "trunc",
-          "expected rounding_mode to be one of None, 'trunc', or 'floor' but found '", rounding, "'");
+          "expected rounding_mode to be one of None, 'trunc', or 'floor' but found '", rounding,
+          "'");
   return rounded_quotient(f, rounding == "floor");
 }
 
@@ -131,7 +140,8 @@ Value pow(Formula& f) {
   const ScalarType dtype = f.promote({0, 1});
   if (f.is_scalar(1)) {
     const c10::Scalar exponent = f.number(1);
-    f.check(!is_integral(f.dtype(0)) || !exponent.isIntegral(/*includeBool=*/false) || exponent.toDouble() >= 0,
+    f.check(!is_integral(f.dtype(0)) || !exponent.isIntegral(/*includeBool=*/false) ||
+                exponent.toDouble() >= 0,
             "Integers to negative integer powers are not allowed, got ", exponent);
     return power_of_number(f, dtype, exponent);
   }
@@ -159,8 +169,10 @@ Value lerp(Formula& f) {
   if (!f.is_scalar(2) && !promotes) f.set_out_dtype(Formula::OutDtype::kSame);
   const Value from = f.read(0, common);
   const Value to = f.read(1, common);
-  return f.apply("lerp", common,
-                 {from, to, f.is_scalar(2) ? f.checked_constant(f.number(2), wide(common)) : f.read_wide(2, common)});
+  return f.apply(
+      "lerp", common,
+      {from, to,
+       f.is_scalar(2) ? f.checked_constant(f.number(2), wide(common)) : f.read_wide(2, common)});
 }
 
 Value addcmul(Formula& f) { return add_combined(f, "mul", kNumbers); }

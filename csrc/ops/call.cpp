@@ -84,9 +84,11 @@ int misalignment_of(const at::Tensor& tensor) {
   return static_cast<int>((start + (impl.storage_offset() * impl.itemsize())) % kVectorBytes);
 }
 
-std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments, c10::Device device) {
-  MemoKey key{reinterpret_cast<intptr_t>(&overload),
-              (device_word(device) << 8) | static_cast<int64_t>(c10::get_default_dtype_as_scalartype())};
+std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments,
+                               c10::Device device) {
+  MemoKey key{
+      reinterpret_cast<intptr_t>(&overload),
+      (device_word(device) << 8) | static_cast<int64_t>(c10::get_default_dtype_as_scalartype())};
   for (const c10::IValue& argument : arguments) append_argument(key, argument, device);
 
   thread_local Memo<Call> memo;

@@ -42,13 +42,14 @@ struct Call {
 /// The device that a call runs on: the first that is not the CPU.
 c10::Device device_of(ArgumentList arguments);
 
-/// Whether an argument is a value that the host reads: a number, or a 0-dim CPU tensor beside tensors
-/// on another device.
+/// Whether an argument is a value that the host reads: a number, or a 0-dim CPU tensor beside
+/// tensors on another device.
 bool is_number(const c10::IValue& argument, c10::Device device);
 
 /// Checks a call and works out its program. Each thread remembers the calls that it has seen, so
 /// that a repeated one costs a hash.
-std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments, c10::Device device);
+std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments,
+                               c10::Device device);
 
 /// The tensor's address modulo kVectorBytes. Does not make a deferred tensor real.
 int misalignment_of(const at::Tensor& tensor);

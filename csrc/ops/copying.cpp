@@ -19,7 +19,8 @@ void refuse_other_memory(const Formula& f) {
   const c10::IValue* layout = f.option("layout");
   const c10::IValue* pinned = f.option("pin_memory");
   if ((device != nullptr && device->toDevice() != f.device()) ||
-      (layout != nullptr && layout->toLayout() != at::kStrided) || (pinned != nullptr && pinned->toBool())) {
+      (layout != nullptr && layout->toLayout() != at::kStrided) ||
+      (pinned != nullptr && pinned->toBool())) {
     f.refuse("the result is in another kind of memory");
   }
 }
@@ -32,7 +33,8 @@ ScalarType dtype_option(const Formula& f, ScalarType otherwise) {
 }  // namespace
 
 Value fill(Formula& f) {
-  f.check(f.is_scalar(1) || f.tensor(1).dim() == 0, "only a 0-dimensional value tensor is supported");
+  f.check(f.is_scalar(1) || f.tensor(1).dim() == 0,
+          "only a 0-dimensional value tensor is supported");
   shape_like_self(f);
   return f.is_number(1) ? f.checked_constant(f.number(1), f.dtype(0)) : f.read(1, f.dtype(0));
 }
@@ -45,7 +47,8 @@ Value zero(Formula& f) {
 Value copy(Formula& f) {
   if (f.tensor(0).device() != f.tensor(1).device()) f.refuse("the copy is between devices");
   f.check(at::is_expandable_to(f.tensor(1).sizes(), f.tensor(0).sizes()), "a source of shape ",
-          f.tensor(1).sizes(), " does not broadcast to the destination's shape ", f.tensor(0).sizes());
+          f.tensor(1).sizes(), " does not broadcast to the destination's shape ",
+          f.tensor(0).sizes());
   shape_like_self(f);
   if (at::has_internal_overlap(f.tensor(0)) != at::MemOverlap::Yes && f.out() == nullptr) {
     f.set_strides(DimVector(f.tensor(0).strides()));  // aten keeps even the gaps
@@ -57,7 +60,8 @@ Value convert(Formula& f) {
   refuse_other_memory(f);
   if (f.tensor(0).device() != f.device()) f.refuse("the copy is between devices");
   const c10::IValue* format = f.option("memory_format");
-  f.set_strides(strides_like(f.tensor(0), format != nullptr ? format->toMemoryFormat() : c10::MemoryFormat::Preserve));
+  f.set_strides(strides_like(
+      f.tensor(0), format != nullptr ? format->toMemoryFormat() : c10::MemoryFormat::Preserve));
   return f.read(0, dtype_option(f, f.dtype(0)));
 }
 

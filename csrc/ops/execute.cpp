@@ -36,10 +36,10 @@ void execute(std::shared_ptr<Call> call, c10::Stack& stack, Backend& backend) {
   if (overload.written >= 0) prepare_output(call, arguments);
   if (!call->plan || &call->plan->backend() != &backend) call->plan.emplace(call->program, backend);
 
-  at::Tensor result = overload.written >= 0
-                          ? arguments[overload.written].toTensor()
-                          : at::Tensor(at::detail::empty_strided_generic(call->sizes, call->strides, &backend.allocator(),
-                                                                         keys_for(call->device), call->dtype));
+  at::Tensor result = overload.written >= 0 ? arguments[overload.written].toTensor()
+                                            : at::Tensor(at::detail::empty_strided_generic(
+                                                  call->sizes, call->strides, &backend.allocator(),
+                                                  keys_for(call->device), call->dtype));
   // First, because a copy-on-write output moves when it is asked for, and an input may be the same.
   void* const output = result.mutable_data_ptr();
   c10::SmallVector<const void*, 8> buffers;

@@ -62,7 +62,8 @@ ScalarType Formula::promote(std::initializer_list<int> arguments) const {
 
 void Formula::require(ScalarType dtype, int kinds) const {
   TORCH_CHECK_NOT_IMPLEMENTED((kind_of(dtype) & kinds) != 0, call_.overload->name,
-                              "() is not implemented for '", dtype, "'; convert the tensor with .to()");
+                              "() is not implemented for '", dtype,
+                              "'; convert the tensor with .to()");
 }
 
 void Formula::refuse(const std::string& reason) const {
@@ -71,7 +72,8 @@ void Formula::refuse(const std::string& reason) const {
 
 void Formula::check_computable(ScalarType dtype) const {
   if (!is_computable(dtype)) {
-    refuse(c10::str("tkops has no kernels for '", dtype, "' on ", device(), "; convert the tensor with .to()"));
+    refuse(c10::str("tkops has no kernels for '", dtype, "' on ", device(),
+                    "; convert the tensor with .to()"));
   }
 }
 
@@ -124,7 +126,8 @@ Value Formula::cast(Value value, ScalarType dtype) {
   return apply("", dtype, {value});
 }
 
-Value Formula::apply(std::string_view function, ScalarType dtype, std::initializer_list<Value> arguments) {
+Value Formula::apply(std::string_view function, ScalarType dtype,
+                     std::initializer_list<Value> arguments) {
   Node applied{.dtype = dtype, .function = function};
   check_computable(dtype);
   for (const Value argument : arguments) {
@@ -135,7 +138,8 @@ Value Formula::apply(std::string_view function, ScalarType dtype, std::initializ
   return add(std::move(applied));
 }
 
-Value Formula::apply_costly(std::string_view function, ScalarType dtype, std::initializer_list<Value> arguments) {
+Value Formula::apply_costly(std::string_view function, ScalarType dtype,
+                            std::initializer_list<Value> arguments) {
   const Value value = apply(function, dtype, arguments);
   call_.program.nodes.back().costly = true;
   return value;
@@ -156,7 +160,8 @@ Value Formula::sum(DimMask reduced, bool keep_dims, ScalarType dtype, ScalarType
   if (count == 0) return constant(0, accumulator);
   if (count == 1) return term;
   check_computable(accumulator);
-  return add({.kind = Node::Kind::kSum, .dtype = accumulator, .arguments = {static_cast<int>(term)}});
+  return add(
+      {.kind = Node::Kind::kSum, .dtype = accumulator, .arguments = {static_cast<int>(term)}});
 }
 
 void Formula::set_contiguous() { set_strides(c10::contiguous_strides(call_.sizes)); }
@@ -184,7 +189,8 @@ void Formula::finish(Value result) {
     output.misalignment = misalignment_of(written);
   }
   call_.dtype = dtype(result);
-  call_.strides = strides_ ? *std::move(strides_) : result_strides(tensors_read_, call_.sizes, read_number_);
+  call_.strides =
+      strides_ ? *std::move(strides_) : result_strides(tensors_read_, call_.sizes, read_number_);
 
   Program& program = call_.program;
   const DimVector strides = in_bytes(call_.strides, call_.dtype);

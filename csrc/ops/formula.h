@@ -34,9 +34,13 @@ class Formula {
   [[nodiscard]] bool has(int argument) const;
   /// Whether the schema takes a Scalar here. Compare is_number().
   [[nodiscard]] bool is_scalar(int argument) const { return holds_scalar(arguments_[argument]); }
-  [[nodiscard]] bool is_number(int argument) const { return tk::is_number(arguments_[argument], device()); }
+  [[nodiscard]] bool is_number(int argument) const {
+    return tk::is_number(arguments_[argument], device());
+  }
   [[nodiscard]] c10::Scalar number(int argument) const { return number_in(arguments_[argument]); }
-  [[nodiscard]] const at::Tensor& tensor(int argument) const { return arguments_[argument].toTensor(); }
+  [[nodiscard]] const at::Tensor& tensor(int argument) const {
+    return arguments_[argument].toTensor();
+  }
   [[nodiscard]] ScalarType dtype(int argument) const;
   [[nodiscard]] ScalarType dtype(Value value) const { return node(value).dtype; }
 
@@ -66,7 +70,8 @@ class Formula {
   /// `op_<function>` of the kernels, rounded to `dtype`.
   Value apply(std::string_view function, ScalarType dtype, std::initializer_list<Value> arguments);
   /// As apply(), for a function that takes dozens of instructions.
-  Value apply_costly(std::string_view function, ScalarType dtype, std::initializer_list<Value> arguments);
+  Value apply_costly(std::string_view function, ScalarType dtype,
+                     std::initializer_list<Value> arguments);
   /// The sum over the `reduced` dims of the first argument, read as `dtype`, in `accumulator`.
   Value sum(DimMask reduced, bool keep_dims, ScalarType dtype, ScalarType accumulator);
 
@@ -99,7 +104,8 @@ class Formula {
 
 /// `dtype`, or the default floating-point dtype if it is integral.
 inline ScalarType floating(ScalarType dtype) {
-  return c10::isIntegralType(dtype, /*includeBool=*/true) ? c10::get_default_dtype_as_scalartype() : dtype;
+  return c10::isIntegralType(dtype, /*includeBool=*/true) ? c10::get_default_dtype_as_scalartype()
+                                                          : dtype;
 }
 
 }  // namespace tk

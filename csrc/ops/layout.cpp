@@ -21,7 +21,8 @@ std::optional<DimVector> shared_strides(Inputs inputs, c10::IntArrayRef sizes) {
   };
   for (const auto format : {c10::MemoryFormat::Contiguous, c10::MemoryFormat::ChannelsLast}) {
     if (all([&](const at::Tensor& input) { return input.is_contiguous(format); })) {
-      return inputs.empty() ? c10::contiguous_strides(sizes) : strides_like(*inputs.front(), format);
+      return inputs.empty() ? c10::contiguous_strides(sizes)
+                            : strides_like(*inputs.front(), format);
     }
   }
   const c10::IntArrayRef first = inputs.front()->strides();
@@ -91,7 +92,8 @@ DimVector strides_like(const at::Tensor& tensor, c10::MemoryFormat format) {
       TORCH_CHECK(tensor.dim() == 4, "channels_last needs a tensor of 4 dims, not ", tensor.dim());
       return to_dims(c10::get_channels_last_strides_2d(tensor.sizes()));
     case c10::MemoryFormat::ChannelsLast3d:
-      TORCH_CHECK(tensor.dim() == 5, "channels_last_3d needs a tensor of 5 dims, not ", tensor.dim());
+      TORCH_CHECK(tensor.dim() == 5, "channels_last_3d needs a tensor of 5 dims, not ",
+                  tensor.dim());
       return to_dims(c10::get_channels_last_strides_3d(tensor.sizes()));
     default:
       return c10::contiguous_strides(tensor.sizes());

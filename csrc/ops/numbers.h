@@ -7,7 +7,9 @@
 namespace tk {
 
 /// Whether the argument is a Scalar. IValue's own test misses integers from 2^63 on.
-inline bool holds_scalar(const c10::IValue& argument) { return argument.isScalar() || argument.isUnsigned(); }
+inline bool holds_scalar(const c10::IValue& argument) {
+  return argument.isScalar() || argument.isUnsigned();
+}
 
 /// The value of an argument for which is_number() holds.
 c10::Scalar number_in(const c10::IValue& argument);

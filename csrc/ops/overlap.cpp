@@ -15,7 +15,8 @@ struct Span {
 
 // The bytes that a tensor covers, taken modulo `period`; 0 means no period.
 Span span_of(const at::Tensor& tensor, int64_t period = 0) {
-  Span span{.start = reinterpret_cast<intptr_t>(tensor.const_data_ptr()), .length = tensor.element_size()};
+  Span span{.start = reinterpret_cast<intptr_t>(tensor.const_data_ptr()),
+            .length = tensor.element_size()};
   for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
     const int64_t stride = tensor.stride(dim) * tensor.element_size();
     span.length += (tensor.size(dim) - 1) * (period == 0 ? stride : stride % period);
@@ -78,12 +79,15 @@ bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
     if (!argument.isTensor() || &argument.toTensor() == &output) continue;
     const at::Tensor& input = argument.toTensor();
     if (!input.defined() || input.device() != output.device() || input.numel() == 0) continue;
-    const bool at_risk = resizes ? input.is_alias_of(output)
-                                 : output.numel() > 0 && (reduces || !same_elements(output, input)) &&
-                                       may_share_elements(output, input);
+    const bool at_risk = resizes
+                             ? input.is_alias_of(output)
+                             : output.numel() > 0 && (reduces || !same_elements(output, input)) &&
+                                   may_share_elements(output, input);
     if (!at_risk) continue;
     if (!reduces && !fills) {
-      TORCH_CHECK(!resizes || !input.is_same(output), overload.name, "(): the output is also an input, so it cannot be resized from shape ", output.sizes());
+      TORCH_CHECK(!resizes || !input.is_same(output), overload.name,
+                  "(): the output is also an input, so it cannot be resized from shape ",
+                  output.sizes());
       at::assert_no_internal_overlap(output);
       at::assert_no_partial_overlap(output, input);
     }

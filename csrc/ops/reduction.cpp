@@ -9,7 +9,8 @@ namespace {
 // No dims, or an empty list of them, means all.
 DimMask reduced_dims(const Formula& f) {
   const int64_t rank = f.tensor(0).dim();
-  f.check(std::cmp_less_equal(rank, kMaxRank), "only tensors with up to ", kMaxRank, " dims are supported");
+  f.check(std::cmp_less_equal(rank, kMaxRank), "only tensors with up to ", kMaxRank,
+          " dims are supported");
   const c10::IValue* dims = f.option("dim");
   if (dims == nullptr || dims->toListRef().empty()) return DimMask().set();
   return at::dim_list_to_bitset(c10::IntArrayRef(dims->toDimVector()), rank);

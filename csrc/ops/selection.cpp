@@ -31,18 +31,21 @@ std::array<c10::Scalar, 2> range_of(ScalarType dtype) {
   return {-greatest - 1, greatest};
 }
 
-// A bound that is NaN or out of range is ignored, wrapped, spread or refused, depending on the version
-// of PyTorch. So the installed one is asked what it makes of the two ends of the range.
+// A bound that is NaN or out of range is ignored, wrapped, spread or refused, depending on the
+// version of PyTorch. So the installed one is asked what it makes of the two ends of the range.
 Bounds as_pytorch_takes(const Bounds& bounds, std::string_view name, ScalarType dtype) {
   const auto range = range_of(dtype);
   const auto is_ordinary = [&](const std::optional<c10::Scalar>& bound) {
-    return !bound || (bound->toDouble() >= range[0].toDouble() && bound->toDouble() <= range[1].toDouble());
+    return !bound ||
+           (bound->toDouble() >= range[0].toDouble() && bound->toDouble() <= range[1].toDouble());
   };
   if (std::ranges::all_of(bounds, is_ordinary)) return bounds;
   Bounds taken;
   for (size_t end = 0; end < range.size(); ++end) {
-    const at::Tensor probe = at::detail::empty_cpu({}, c10::isFloatingType(dtype) ? at::kDouble : dtype);
-    std::memcpy(probe.mutable_data_ptr(), encode(range.at(end), probe.scalar_type()).data(), probe.nbytes());
+    const at::Tensor probe =
+        at::detail::empty_cpu({}, c10::isFloatingType(dtype) ? at::kDouble : dtype);
+    std::memcpy(probe.mutable_data_ptr(), encode(range.at(end), probe.scalar_type()).data(),
+                probe.nbytes());
     taken.at(end) = number_in(name == "clamp" ? at::cpu::clamp(probe, bounds[0], bounds[1])
                               : bounds[0]     ? at::cpu::clamp_min(probe, *bounds[0])
                                               : at::cpu::clamp_max(probe, bounds[1].value()));
@@ -59,11 +62,16 @@ Value bounded(Formula& f, int lower, int upper) {
   f.require(dtype, !scalars && first == last ? ~kComplexes : kIntegers | kReals);
   // The result is one of three values, so it is enough to round once.
   Value value = f.read(0, dtype);
-  const auto limit = [&](std::string_view function, Value bound) { value = f.apply(function, wide(dtype), {value, bound}); };
+  const auto limit = [&](std::string_view function, Value bound) {
+    value = f.apply(function, wide(dtype), {value, bound});
+  };
   if (scalars) {
     f.set_out_dtype(Formula::OutDtype::kSame);
-    const auto number = [&](int argument) { return argument != kAbsent ? std::optional(f.number(argument)) : std::nullopt; };
-    const auto [least, greatest] = as_pytorch_takes({number(lower), number(upper)}, f.name(), dtype);
+    const auto number = [&](int argument) {
+      return argument != kAbsent ? std::optional(f.number(argument)) : std::nullopt;
+    };
+    const auto [least, greatest] =
+        as_pytorch_takes({number(lower), number(upper)}, f.name(), dtype);
     if (least) limit("maximum", f.checked_constant(*least, wide(dtype)));
     if (greatest) limit("minimum", f.checked_constant(*greatest, wide(dtype)));
   } else {
@@ -99,8 +107,10 @@ Value where(Formula& f) {
 
 Value masked_fill(Formula& f) {
   const ScalarType dtype = f.dtype(0);
-  f.check(f.dtype(1) == at::kBool, "only boolean masks are supported, but got a mask with dtype ", f.dtype(1));
-  f.check(f.is_scalar(2) || f.tensor(2).dim() == 0, "only a 0-dimensional value tensor is supported");
+  f.check(f.dtype(1) == at::kBool, "only boolean masks are supported, but got a mask with dtype ",
+          f.dtype(1));
+  f.check(f.is_scalar(2) || f.tensor(2).dim() == 0,
+          "only a 0-dimensional value tensor is supported");
   f.set_out_dtype(Formula::OutDtype::kSame);
   f.set_contiguous();
   const Value value = f.is_number(2) ? f.checked_constant(f.number(2), dtype) : f.read(2, dtype);

@@ -18,17 +18,19 @@ constexpr std::string_view kTensors = "default out";
 constexpr std::string_view kArithmetic = "Tensor Scalar out Scalar_out";
 constexpr std::string_view kTensorOrScalar = "Tensor Scalar Tensor_out Scalar_out";
 constexpr std::string_view kBounds = "Tensor default Tensor_out out";
-constexpr std::string_view kBitwise =
-    "Tensor Scalar Scalar_Tensor Tensor_out Scalar_out";
+constexpr std::string_view kBitwise = "Tensor Scalar Scalar_Tensor Tensor_out Scalar_out";
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"add", kArithmetic, add, kTakesNumbers},
     {"sub", kArithmetic, sub, kTakesNumbers},
     {"rsub", "Tensor Scalar", rsub},
     {"mul", kArithmetic, mul, kTakesNumbers},
-    {"div", "Tensor Tensor_mode Scalar Scalar_mode out out_mode Scalar_out Scalar_mode_out", div, kTakesNumbers},
+    {"div", "Tensor Tensor_mode Scalar Scalar_mode out out_mode Scalar_out Scalar_mode_out", div,
+     kTakesNumbers},
     {"floor_divide", "default Tensor Scalar out Scalar_out", floor_divide, kTakesNumbers},
-    {"pow", "Tensor_Tensor Tensor Tensor_Scalar Scalar Tensor_Tensor_out Tensor_Scalar_out Scalar_out", pow},
+    {"pow",
+     "Tensor_Tensor Tensor Tensor_Scalar Scalar Tensor_Tensor_out Tensor_Scalar_out Scalar_out",
+     pow},
     {"lerp", kTensorOrScalar, lerp},
     {"addcmul", kTensors, addcmul},
     {"addcdiv", kTensors, addcdiv},
@@ -80,12 +82,14 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"scalar_tensor", "default", scalar_tensor, kFuserOnly},
 });
 
-std::optional<c10::OperatorHandle> find_in_aten(const std::string& name, std::string_view overload) {
+std::optional<c10::OperatorHandle> find_in_aten(const std::string& name,
+                                                std::string_view overload) {
   return c10::Dispatcher::singleton().findSchema(
       {"aten::" + name, overload == "default" ? "" : std::string(overload)});
 }
 
-Overload make_overload(const Operator& op, const std::string& name, const c10::OperatorHandle& twin) {
+Overload make_overload(const Operator& op, const std::string& name,
+                       const c10::OperatorHandle& twin) {
   const auto& arguments = twin.schema().arguments();
   Overload overload{.op = &op, .twin = twin, .name = name, .arity = arguments.size()};
   for (size_t index = 0; index < arguments.size(); ++index) {

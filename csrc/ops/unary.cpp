@@ -39,14 +39,16 @@ Value round(Formula& f) {
   if (decimals == 0) return f.apply("round", dtype, {self});
   const Value scale = f.constant(std::pow(10.0, std::abs(decimals)), wide(dtype));
   const Value scaled = f.apply(decimals > 0 ? "mul" : "div", wide(dtype), {self, scale});
-  return f.apply(decimals > 0 ? "div" : "mul", dtype, {f.apply("round", wide(dtype), {scaled}), scale});
+  return f.apply(decimals > 0 ? "div" : "mul", dtype,
+                 {f.apply("round", wide(dtype), {scaled}), scale});
 }
 
 Value real_function(Formula& f) {
   const ScalarType dtype = floating(f.dtype(0));
   if (wide(dtype) != dtype) f.depends_on_position();
   const Value self = f.read(0, dtype);
-  return element_size(dtype) > 4 ? f.apply_costly(f.name(), dtype, {self}) : f.apply(f.name(), dtype, {self});
+  return element_size(dtype) > 4 ? f.apply_costly(f.name(), dtype, {self})
+                                 : f.apply(f.name(), dtype, {self});
 }
 
 }  // namespace tk

@@ -44,7 +44,9 @@ enum class Reading : uint8_t { kStrict, kLoose, kLooseWithNumbersAsTensors };
 bool is_tensor(PyObject* object) {
   if (THPVariable_CheckExact(object)) return true;
   return PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject*>(THPVariableClass)) != 0 &&
-         !py::module_::import("torch.overrides").attr("has_torch_function_unary")(py::handle(object)).cast<bool>();
+         !py::module_::import("torch.overrides")
+              .attr("has_torch_function_unary")(py::handle(object))
+              .cast<bool>();
 }
 
 std::optional<c10::Scalar> to_number(PyObject* object) {
@@ -58,7 +60,8 @@ std::optional<c10::Scalar> to_number(PyObject* object) {
   }
   if (PyComplex_Check(object)) return THPUtils_unpackComplexDouble(object);
   if (torch::utils::is_numpy_bool(object)) return PyObject_IsTrue(object) == 1;
-  if (PyFloat_Check(object) || torch::utils::is_numpy_scalar(object)) return THPUtils_unpackDouble(object);
+  if (PyFloat_Check(object) || torch::utils::is_numpy_scalar(object))
+    return THPUtils_unpackDouble(object);
   return std::nullopt;
 }
 
@@ -91,13 +94,19 @@ std::optional<IValue> convert(PyObject* object, const Parameter& parameter, Read
     case TypeKind::ListType:
       return to_dims(object);
     case TypeKind::BoolType:
-      return PyLong_Check(object) ? std::optional(IValue(PyObject_IsTrue(object) == 1)) : std::nullopt;
+      return PyLong_Check(object) ? std::optional(IValue(PyObject_IsTrue(object) == 1))
+                                  : std::nullopt;
     case TypeKind::IntType:
-      return THPUtils_checkLong(object) ? std::optional(IValue(THPUtils_unpackLong(object))) : std::nullopt;
+      return THPUtils_checkLong(object) ? std::optional(IValue(THPUtils_unpackLong(object)))
+                                        : std::nullopt;
     case TypeKind::ScalarTypeType:
-      return THPDtype_Check(object) ? std::optional(IValue(reinterpret_cast<THPDtype*>(object)->scalar_type)) : std::nullopt;
+      return THPDtype_Check(object)
+                 ? std::optional(IValue(reinterpret_cast<THPDtype*>(object)->scalar_type))
+                 : std::nullopt;
     case TypeKind::StringType:
-      return PyUnicode_Check(object) ? std::optional(IValue(py::cast<std::string>(py::handle(object)))) : std::nullopt;
+      return PyUnicode_Check(object)
+                 ? std::optional(IValue(py::cast<std::string>(py::handle(object))))
+                 : std::nullopt;
     default:
       return std::nullopt;
   }
@@ -125,9 +134,11 @@ bool parse(const Signature& signature, const Given& given, Reading reading, c10:
   for (const Parameter& parameter : signature.parameters) {
     const bool by_position = stack.size() < given.positional.size();
     if (by_position && parameter.keyword_only) return false;
-    PyObject* const object = by_position ? given.positional[stack.size()] : given.keyword(parameter.name.ptr());
+    PyObject* const object =
+        by_position ? given.positional[stack.size()] : given.keyword(parameter.name.ptr());
     keywords_used += !by_position && object != nullptr ? 1 : 0;
-    std::optional<IValue> value = object != nullptr ? convert(object, parameter, reading) : parameter.default_value;
+    std::optional<IValue> value =
+        object != nullptr ? convert(object, parameter, reading) : parameter.default_value;
     if (!value) return false;
     stack.push_back(*std::move(value));
   }
@@ -136,7 +147,9 @@ bool parse(const Signature& signature, const Given& given, Reading reading, c10:
 
 const Signature* choose(const Function& function, const Given& given, c10::Stack& stack) {
   if (at::impl::torch_function_mode_enabled()) return nullptr;
-  for (const Reading reading : {Reading::kStrict, function.takes_numbers ? Reading::kLooseWithNumbersAsTensors : Reading::kLoose}) {
+  for (const Reading reading :
+       {Reading::kStrict,
+        function.takes_numbers ? Reading::kLooseWithNumbersAsTensors : Reading::kLoose}) {
     for (const Signature& signature : function.signatures) {
       if (parse(signature, given, reading, stack)) return &signature;
     }
@@ -147,14 +160,18 @@ const Signature* choose(const Function& function, const Given& given, c10::Stack
 // Whether PyTorch's binding would make no more of it than we do.
 bool is_plain(py::handle object) {
   PyObject* const raw = object.ptr();
-  if (PyList_Check(raw) || PyTuple_Check(raw)) return std::all_of(object.begin(), object.end(), is_plain);
-  return raw == Py_None || THPVariable_CheckExact(raw) || PyUnicode_Check(raw) || THPDtype_Check(raw) || to_number(raw);
+  if (PyList_Check(raw) || PyTuple_Check(raw))
+    return std::all_of(object.begin(), object.end(), is_plain);
+  return raw == Py_None || THPVariable_CheckExact(raw) || PyUnicode_Check(raw) ||
+         THPDtype_Check(raw) || to_number(raw);
 }
 
 void refuse_plain_arguments(const Function& function, std::span<PyObject* const> objects) {
   if (at::impl::torch_function_mode_enabled() || !std::ranges::all_of(objects, is_plain)) return;
-  std::string message = function.name + "() received an invalid combination of arguments. Its schemas are:";
-  for (const Signature& signature : function.signatures) message += c10::str("\n  ", signature.op.schema());
+  std::string message =
+      function.name + "() received an invalid combination of arguments. Its schemas are:";
+  for (const Signature& signature : function.signatures)
+    message += c10::str("\n  ", signature.op.schema());
   TORCH_CHECK_TYPE(false, message);
 }
 
@@ -162,7 +179,9 @@ PyObject* call(PyObject* self, PyObject* const* objects, Py_ssize_t count, PyObj
   HANDLE_TH_ERRORS
   const auto& function = *static_cast<Function*>(PyCapsule_GetPointer(self, nullptr));
   const auto keywords = static_cast<size_t>(names != nullptr ? PyTuple_GET_SIZE(names) : 0);
-  const Given given{.positional = {objects, static_cast<size_t>(count)}, .values = {objects + count, keywords}, .names = names};
+  const Given given{.positional = {objects, static_cast<size_t>(count)},
+                    .values = {objects + count, keywords},
+                    .names = names};
   c10::Stack stack;
   stack.reserve(6);
   const Signature* const signature = choose(function, given, stack);
@@ -180,29 +199,36 @@ PyObject* call(PyObject* self, PyObject* const* objects, Py_ssize_t count, PyObj
 
 Signature make_signature(const Overload& overload) {
   const c10::FunctionSchema& schema = overload.twin.schema();
-  Signature signature{.op = c10::Dispatcher::singleton().findSchemaOrThrow(("tk::" + overload.name).c_str(), schema.overload_name().c_str())};
+  Signature signature{.op = c10::Dispatcher::singleton().findSchemaOrThrow(
+                          ("tk::" + overload.name).c_str(), schema.overload_name().c_str())};
   for (const c10::Argument& argument : schema.arguments()) {
     const auto optional = argument.real_type()->cast<c10::OptionalType>();
-    signature.parameters.push_back({.name = py::reinterpret_steal<py::object>(PyUnicode_InternFromString(argument.name().c_str())),
-                                    .kind = (optional ? optional->getElementType() : argument.real_type())->kind(),
-                                    .optional = optional != nullptr,
-                                    .keyword_only = argument.kwarg_only(),
-                                    .default_value = argument.default_value()});
+    signature.parameters.push_back(
+        {.name =
+             py::reinterpret_steal<py::object>(PyUnicode_InternFromString(argument.name().c_str())),
+         .kind = (optional ? optional->getElementType() : argument.real_type())->kind(),
+         .optional = optional != nullptr,
+         .keyword_only = argument.kwarg_only(),
+         .default_value = argument.default_value()});
   }
   return signature;
 }
 
 }  // namespace
 
-py::object make_fast_call(const std::string& name, const std::optional<std::string>& overload, py::object original) {
+py::object make_fast_call(const std::string& name, const std::optional<std::string>& overload,
+                          py::object original) {
   // Like the operators that it calls, it lasts as long as the process.
   auto* const function = new Function{.name = name, .original = std::move(original)};
   for (const Overload& candidate : overloads()) {
-    if (candidate.name != name || (overload && *overload != candidate.twin.schema().overload_name())) continue;
+    if (candidate.name != name ||
+        (overload && *overload != candidate.twin.schema().overload_name()))
+      continue;
     function->signatures.push_back(make_signature(candidate));
     function->takes_numbers = candidate.op->has(Operator::kTakesNumbers);
   }
-  function->method = {function->name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call)),
+  function->method = {function->name.c_str(),
+                      reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call)),
                       METH_FASTCALL | METH_KEYWORDS, nullptr};
   const py::capsule self(function);
   return py::reinterpret_steal<py::object>(PyCFunction_New(&function->method, self.ptr()));

@@ -27,13 +27,15 @@ py::object finish_chain(FusionScope& scope, PyObject* result) {
 // call_fused(function, args, kwargs), bound by hand because it is on the hot path.
 PyObject* call_fused(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
   HANDLE_TH_ERRORS
-  TORCH_CHECK_TYPE(count == 3 && PyTuple_Check(objects[1]) && PyDict_Check(objects[2]), "expected a function, a tuple and a dict");
+  TORCH_CHECK_TYPE(count == 3 && PyTuple_Check(objects[1]) && PyDict_Check(objects[2]),
+                   "expected a function, a tuple and a dict");
   FusionScope scope;
   return finish_chain(scope, PyObject_Call(objects[0], objects[1], objects[2])).release().ptr();
   END_HANDLE_TH_ERRORS
 }
 
-std::vector<std::string> explain(const py::object& function, const py::tuple& args, const py::dict& kwargs) {
+std::vector<std::string> explain(const py::object& function, const py::tuple& args,
+                                 const py::dict& kwargs) {
   std::vector<std::string> log;
   FusionScope scope(&log);
   finish_chain(scope, PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
@@ -43,7 +45,8 @@ std::vector<std::string> explain(const py::object& function, const py::tuple& ar
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
   for (const Overload& overload : overloads()) {
-    if (!overload.op->has(Operator::kFuserOnly) && (names.empty() || names.back() != overload.name)) {
+    if (!overload.op->has(Operator::kFuserOnly) &&
+        (names.empty() || names.back() != overload.name)) {
       names.push_back(overload.name);
     }
   }
@@ -64,8 +67,12 @@ void bind_vulkan(py::module_& module) {
   module.def("vulkan_set_device", [](c10::DeviceIndex index) { vulkan::current_device() = index; });
   module.def("vulkan_synchronize", vulkan::synchronize, ReleaseGil());
   module.def("vulkan_empty_cache", vulkan::empty_cache, ReleaseGil());
-  module.def("vulkan_memory_allocated", [](c10::DeviceIndex index) { return vulkan::memory_use(index).allocated; }, ReleaseGil());
-  module.def("vulkan_memory_reserved", [](c10::DeviceIndex index) { return vulkan::memory_use(index).reserved; }, ReleaseGil());
+  module.def(
+      "vulkan_memory_allocated",
+      [](c10::DeviceIndex index) { return vulkan::memory_use(index).allocated; }, ReleaseGil());
+  module.def(
+      "vulkan_memory_reserved",
+      [](c10::DeviceIndex index) { return vulkan::memory_use(index).reserved; }, ReleaseGil());
 }
 
 }  // namespace
@@ -75,12 +82,16 @@ PYBIND11_MODULE(_C, module) {
       // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 wants it by value
       [](std::exception_ptr error) { torch::translate_exception_to_python(error); });
   static std::array<PyMethodDef, 2> methods{
-      {{"call_fused", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_fused)), METH_FASTCALL, nullptr}, {}}};
+      {{"call_fused", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_fused)),
+        METH_FASTCALL, nullptr},
+       {}}};
   PyModule_AddFunctions(module.ptr(), methods.data());
   module.def("explain", explain);
   module.def("operator_names", operator_names);
   module.def("make_fast_call", make_fast_call);
-  module.def("kernel_count", [](c10::Device device) { return backend_for(device)->kernel_count(); }, ReleaseGil());
+  module.def(
+      "kernel_count", [](c10::Device device) { return backend_for(device)->kernel_count(); },
+      ReleaseGil());
   py::class_<Acceleration>(module, "Acceleration").def(py::init());
   bind_vulkan(module);
 }

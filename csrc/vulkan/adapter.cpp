@@ -30,31 +30,41 @@ constexpr int kSoftwareTrips = 16;
 // Shuffles serve only where every subgroup is known to be full and of one size.
 int fixed_subgroup(const vk::raii::PhysicalDevice& device) {
   if (device.getProperties().apiVersion < VK_API_VERSION_1_3) return 1;
-  const auto chain = device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
-                                           vk::PhysicalDeviceVulkan13Properties>();
+  const auto chain =
+      device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
+                            vk::PhysicalDeviceVulkan13Properties>();
   const auto& subgroups = chain.get<vk::PhysicalDeviceVulkan11Properties>();
   const auto& sizes = chain.get<vk::PhysicalDeviceVulkan13Properties>();
-  const bool shuffles = (subgroups.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle) &&
-                        (subgroups.subgroupSupportedStages & vk::ShaderStageFlagBits::eCompute);
-  return shuffles && sizes.minSubgroupSize == sizes.maxSubgroupSize ? static_cast<int>(sizes.minSubgroupSize) : 1;
+  const bool shuffles =
+      (subgroups.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle) &&
+      (subgroups.subgroupSupportedStages & vk::ShaderStageFlagBits::eCompute);
+  return shuffles && sizes.minSubgroupSize == sizes.maxSubgroupSize
+             ? static_cast<int>(sizes.minSubgroupSize)
+             : 1;
 }
 
 void read_float_controls(Features& features, const vk::PhysicalDeviceVulkan12Properties& has) {
   // Modes are set width by width, which a device need not allow.
-  const bool denormals = has.denormBehaviorIndependence == vk::ShaderFloatControlsIndependence::eAll;
+  const bool denormals =
+      has.denormBehaviorIndependence == vk::ShaderFloatControlsIndependence::eAll;
   const bool rounding = has.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eAll;
   const auto controls = [&](vk::Bool32 specials, vk::Bool32 denormal, vk::Bool32 even) {
-    return Features::FloatControls{specials != 0, denormals && denormal != 0, rounding && even != 0};
+    return Features::FloatControls{specials != 0, denormals && denormal != 0,
+                                   rounding && even != 0};
   };
-  features.controls16 = controls(has.shaderSignedZeroInfNanPreserveFloat16, has.shaderDenormPreserveFloat16, has.shaderRoundingModeRTEFloat16);
-  features.controls32 = controls(has.shaderSignedZeroInfNanPreserveFloat32, has.shaderDenormPreserveFloat32, has.shaderRoundingModeRTEFloat32);
-  features.controls64 = controls(has.shaderSignedZeroInfNanPreserveFloat64, has.shaderDenormPreserveFloat64, has.shaderRoundingModeRTEFloat64);
+  features.controls16 = controls(has.shaderSignedZeroInfNanPreserveFloat16,
+                                 has.shaderDenormPreserveFloat16, has.shaderRoundingModeRTEFloat16);
+  features.controls32 = controls(has.shaderSignedZeroInfNanPreserveFloat32,
+                                 has.shaderDenormPreserveFloat32, has.shaderRoundingModeRTEFloat32);
+  features.controls64 = controls(has.shaderSignedZeroInfNanPreserveFloat64,
+                                 has.shaderDenormPreserveFloat64, has.shaderRoundingModeRTEFloat64);
 }
 
 std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
   if (device.getProperties().apiVersion < VK_API_VERSION_1_2) return std::nullopt;
-  const auto offered = device.getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
-                                           vk::PhysicalDeviceVulkan12Features>();
+  const auto offered =
+      device.getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
+                          vk::PhysicalDeviceVulkan12Features>();
   const auto& core = offered.get<vk::PhysicalDeviceFeatures2>().features;
   const auto& features12 = offered.get<vk::PhysicalDeviceVulkan12Features>();
   const auto families = device.getQueueFamilyProperties();
@@ -63,13 +73,15 @@ std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
   });
   if (features12.bufferDeviceAddress == 0 || compute == families.end()) return std::nullopt;
 
-  const auto chain = device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
-                                           vk::PhysicalDeviceVulkan12Properties>();
+  const auto chain =
+      device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
+                            vk::PhysicalDeviceVulkan12Properties>();
   const auto& properties = chain.get<vk::PhysicalDeviceProperties2>().properties;
   const auto& properties12 = chain.get<vk::PhysicalDeviceVulkan12Properties>();
   const vk::PhysicalDeviceLimits& limits = properties.limits;
   const Kind& kind = *std::ranges::find(kKinds, properties.deviceType, &Kind::type);
-  const uint32_t threads = std::min({256U, limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]});
+  const uint32_t threads =
+      std::min({256U, limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]});
   Features features{
       .name = properties.deviceName.data(),
       .driver = std::string(properties12.driverName.data()) + " " + properties12.driverInfo.data(),
@@ -77,8 +89,9 @@ std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
       .int64 = core.shaderInt64 != 0,
       .float64 = core.shaderFloat64 != 0,
       .float16 = features12.shaderFloat16 != 0,
-      .narrow_storage = features12.storageBuffer8BitAccess != 0 &&
-                        offered.get<vk::PhysicalDeviceVulkan11Features>().storageBuffer16BitAccess != 0,
+      .narrow_storage =
+          features12.storageBuffer8BitAccess != 0 &&
+          offered.get<vk::PhysicalDeviceVulkan11Features>().storageBuffer16BitAccess != 0,
       .fuses_multiply_add = properties.vendorID == kNvidia,
       .limits = {.threads = static_cast<int>(std::bit_floor(threads)),
                  .subgroup = fixed_subgroup(device),
@@ -97,10 +110,13 @@ std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
 vk::raii::Device Adapter::open() const {
   const auto flag = [](bool value) { return static_cast<vk::Bool32>(value); };
   const float priority = 1;
-  const vk::DeviceQueueCreateInfo queue{.queueFamilyIndex = queue_family, .queueCount = 1, .pQueuePriorities = &priority};
-  const vk::PhysicalDeviceFeatures core{.shaderFloat64 = flag(features.float64), .shaderInt64 = flag(features.int64)};
+  const vk::DeviceQueueCreateInfo queue{
+      .queueFamilyIndex = queue_family, .queueCount = 1, .pQueuePriorities = &priority};
+  const vk::PhysicalDeviceFeatures core{.shaderFloat64 = flag(features.float64),
+                                        .shaderInt64 = flag(features.int64)};
   const vk::StructureChain chain{
-      vk::DeviceCreateInfo{.queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &core},
+      vk::DeviceCreateInfo{
+          .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &core},
       vk::PhysicalDeviceVulkan11Features{.storageBuffer16BitAccess = flag(features.narrow_storage)},
       vk::PhysicalDeviceVulkan12Features{.storageBuffer8BitAccess = flag(features.narrow_storage),
                                          .shaderFloat16 = flag(features.float16),
@@ -111,7 +127,9 @@ vk::raii::Device Adapter::open() const {
 }
 
 Adapters::Adapters() {
-  constexpr const char* kDrivers = "install your GPU's Vulkan driver, or mesa-vulkan-drivers for AMD, Intel and software rendering";
+  constexpr const char* kDrivers =
+      "install your GPU's Vulkan driver, or mesa-vulkan-drivers for AMD, Intel and software "
+      "rendering";
   try {
     context.emplace();
   } catch (const std::runtime_error&) {
@@ -120,7 +138,8 @@ Adapters::Adapters() {
   }
   try {
     const vk::ApplicationInfo application{.pEngineName = "tkops", .apiVersion = VK_API_VERSION_1_3};
-    instance = vk::raii::Instance(*context, vk::InstanceCreateInfo{.pApplicationInfo = &application});
+    instance =
+        vk::raii::Instance(*context, vk::InstanceCreateInfo{.pApplicationInfo = &application});
     for (const vk::raii::PhysicalDevice& device : instance.enumeratePhysicalDevices()) {
       if (auto adapter = examine(device)) found.push_back(*std::move(adapter));
     }
@@ -131,7 +150,8 @@ Adapters::Adapters() {
   std::ranges::stable_sort(found, {}, [](const Adapter& adapter) {
     return std::ranges::find(kKinds, adapter.features.kind, &Kind::name);
   });
-  if (found.empty()) problem = std::string("no device has Vulkan 1.2 with bufferDeviceAddress; ") + kDrivers;
+  if (found.empty())
+    problem = std::string("no device has Vulkan 1.2 with bufferDeviceAddress; ") + kDrivers;
 }
 
 }  // namespace tk::vulkan

@@ -21,15 +21,20 @@ Needs needs_of(Buffer::Role role) {
     case Buffer::Role::kArguments:
       return {Usage::eUniformBuffer, mappable, Property::eDeviceLocal};
     default:
-      return {transfers | Usage::eStorageBuffer | Usage::eShaderDeviceAddress, {}, Property::eDeviceLocal};
+      return {transfers | Usage::eStorageBuffer | Usage::eShaderDeviceAddress,
+              {},
+              Property::eDeviceLocal};
   }
 }
 
 // Drivers list their memory types best first.
-uint32_t memory_type(const vk::PhysicalDeviceMemoryProperties& memory, uint32_t allowed, const Needs& needs) {
+uint32_t memory_type(const vk::PhysicalDeviceMemoryProperties& memory, uint32_t allowed,
+                     const Needs& needs) {
   for (const auto wanted : {needs.required | needs.preferred, needs.required}) {
     for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
-      if (((allowed >> type) & 1U) != 0 && (memory.memoryTypes.at(type).propertyFlags & wanted) == wanted) return type;
+      if (((allowed >> type) & 1U) != 0 &&
+          (memory.memoryTypes.at(type).propertyFlags & wanted) == wanted)
+        return type;
     }
   }
   TORCH_INTERNAL_ASSERT(false, "Vulkan guarantees a memory type for each role");
@@ -37,16 +42,19 @@ uint32_t memory_type(const vk::PhysicalDeviceMemoryProperties& memory, uint32_t 
 
 }  // namespace
 
-Buffer::Buffer(const Adapter& adapter, const vk::raii::Device& device, uint64_t bytes, Role role) : bytes_(bytes) {
+Buffer::Buffer(const Adapter& adapter, const vk::raii::Device& device, uint64_t bytes, Role role)
+    : bytes_(bytes) {
   const Needs needs = needs_of(role);
   buffer_ = vk::raii::Buffer(device, vk::BufferCreateInfo{.size = bytes, .usage = needs.usage});
   const vk::MemoryRequirements requirements = buffer_.getMemoryRequirements();
-  const vk::MemoryAllocateFlagsInfo addressable{.flags = vk::MemoryAllocateFlagBits::eDeviceAddress};
+  const vk::MemoryAllocateFlagsInfo addressable{.flags =
+                                                    vk::MemoryAllocateFlagBits::eDeviceAddress};
   memory_ = vk::raii::DeviceMemory(
-      device, vk::MemoryAllocateInfo{
-                  .pNext = role == Role::kTensors ? &addressable : nullptr,
-                  .allocationSize = requirements.size,
-                  .memoryTypeIndex = memory_type(adapter.handle.getMemoryProperties(), requirements.memoryTypeBits, needs)});
+      device,
+      vk::MemoryAllocateInfo{.pNext = role == Role::kTensors ? &addressable : nullptr,
+                             .allocationSize = requirements.size,
+                             .memoryTypeIndex = memory_type(adapter.handle.getMemoryProperties(),
+                                                            requirements.memoryTypeBits, needs)});
   buffer_.bindMemory(*memory_, 0);
   if (role == Role::kTensors) {
     address_ = device.getBufferAddress({.buffer = *buffer_});

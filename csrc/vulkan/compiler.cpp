@@ -11,7 +11,8 @@ class Includer final : public shaderc::CompileOptions::IncluderInterface {
  public:
   explicit Includer(const Source& source) {
     for (const SourceFile& file : source.files()) {
-      files_.push_back({file.name, std::strlen(file.name), file.text, std::strlen(file.text), nullptr});
+      files_.push_back(
+          {file.name, std::strlen(file.name), file.text, std::strlen(file.text), nullptr});
     }
   }
 
@@ -21,8 +22,8 @@ class Includer final : public shaderc::CompileOptions::IncluderInterface {
     return &*found;
   }
 
-  shaderc_include_result* GetInclude(const char* name, shaderc_include_type /*type*/, const char* /*from*/,
-                                     size_t /*depth*/) override {
+  shaderc_include_result* GetInclude(const char* name, shaderc_include_type /*type*/,
+                                     const char* /*from*/, size_t /*depth*/) override {
     return find(name);
   }
 
@@ -33,12 +34,15 @@ class Includer final : public shaderc::CompileOptions::IncluderInterface {
 };
 
 void check_features(const Source& source, const Features& features) {
-  TORCH_CHECK_NOT_IMPLEMENTED(!source.uses_complex,
-                              "tkops cannot compute with complex tensors on Vulkan; move them to the CPU or to CUDA");
-  TORCH_CHECK_NOT_IMPLEMENTED(!source.uses_float64 || features.float64, "the Vulkan device '", features.name,
-                              "' lacks the shaderFloat64 feature, so it cannot compute with float64; use float32");
-  TORCH_CHECK_NOT_IMPLEMENTED(!source.uses_int64 || features.int64, "the Vulkan device '", features.name,
-                              "' lacks the shaderInt64 feature, so it cannot compute with int64; use int32");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      !source.uses_complex,
+      "tkops cannot compute with complex tensors on Vulkan; move them to the CPU or to CUDA");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      !source.uses_float64 || features.float64, "the Vulkan device '", features.name,
+      "' lacks the shaderFloat64 feature, so it cannot compute with float64; use float32");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      !source.uses_int64 || features.int64, "the Vulkan device '", features.name,
+      "' lacks the shaderInt64 feature, so it cannot compute with int64; use int32");
 }
 
 }  // namespace
@@ -47,14 +51,18 @@ std::vector<uint32_t> compile_shader(const Source& source, const Features& featu
   check_features(source, features);
   shaderc::CompileOptions options;
   options.SetTargetEnvironment(shaderc_target_env_vulkan, shaderc_env_version_vulkan_1_2);
-  const auto define = [&](const std::string& name, bool value) { options.AddMacroDefinition(name, value ? "1" : "0"); };
+  const auto define = [&](const std::string& name, bool value) {
+    options.AddMacroDefinition(name, value ? "1" : "0");
+  };
   const Features::FloatControls& half = features.controls16;
-  define("NATIVE_FLOAT16", features.float16 && half.preserves_specials && half.preserves_denormals && half.rounds_to_even);
+  define("NATIVE_FLOAT16", features.float16 && half.preserves_specials &&
+                               half.preserves_denormals && half.rounds_to_even);
   define("HAS_INT64", features.int64);
   define("HAS_NARROW_STORAGE", features.narrow_storage);
   define("FUSES_MULTIPLY_ADD", features.fuses_multiply_add);
   define("PUSHES_ARGUMENTS", pushes_arguments(source.argument_bytes, features));
-  for (const auto& [bits, controls] : {std::pair("32", features.controls32), std::pair("64", features.controls64)}) {
+  for (const auto& [bits, controls] :
+       {std::pair("32", features.controls32), std::pair("64", features.controls64)}) {
     define(std::string("PRESERVES_SPECIALS_") + bits, controls.preserves_specials);
     define(std::string("PRESERVES_DENORMALS_") + bits, controls.preserves_denormals);
     define(std::string("ROUNDS_TO_EVEN_") + bits, controls.rounds_to_even);
@@ -65,9 +73,11 @@ std::vector<uint32_t> compile_shader(const Source& source, const Features& featu
   options.SetIncluder(std::move(includer));
   // Never destroyed, because glslang keeps its built-in symbols only while a compiler exists.
   static const auto* const kCompiler = new shaderc::Compiler;
-  const auto result = kCompiler->CompileGlslToSpv(main.content, main.content_length, shaderc_compute_shader, main.source_name, options);
-  TORCH_CHECK(result.GetCompilationStatus() == shaderc_compilation_status_success, "could not compile ",
-              source.name, ":\n", result.GetErrorMessage(), "\n", source.program);
+  const auto result = kCompiler->CompileGlslToSpv(
+      main.content, main.content_length, shaderc_compute_shader, main.source_name, options);
+  TORCH_CHECK(result.GetCompilationStatus() == shaderc_compilation_status_success,
+              "could not compile ", source.name, ":\n", result.GetErrorMessage(), "\n",
+              source.program);
   return {result.begin(), result.end()};
 }
 

@@ -7,7 +7,8 @@
 
 namespace tk::vulkan {
 
-/// The free ranges within blocks of addresses. Takes the best fit, and joins neighbours of one block.
+/// The free ranges within blocks of addresses. Takes the best fit, and joins neighbours of one
+/// block.
 class FreeList {
  public:
   void add_block(uint64_t address, uint64_t bytes);

@@ -14,20 +14,23 @@ struct Use {
   bool writes = false;
 
   [[nodiscard]] bool conflicts_with(const Use& other) const {
-    return (writes || other.writes) && address < other.address + other.bytes && other.address < address + bytes;
+    return (writes || other.writes) && address < other.address + other.bytes &&
+           other.address < address + bytes;
   }
 };
 
-/// Tells where a barrier is needed. It goes by address, so memory that is freed and given to another
-/// tensor is covered like any other.
+/// Tells where a barrier is needed. It goes by address, so memory that is freed and given to
+/// another tensor is covered like any other.
 class Hazards {
  public:
   /// Notes a command, and returns whether a barrier must come before it.
   bool needs_barrier(std::span<const Use> uses) {
     const auto conflicts = [&](const Use& use) {
-      return std::ranges::any_of(since_barrier_, [&](const Use& earlier) { return use.conflicts_with(earlier); });
+      return std::ranges::any_of(since_barrier_,
+                                 [&](const Use& earlier) { return use.conflicts_with(earlier); });
     };
-    const bool needed = since_barrier_.size() >= kMaxTracked || std::ranges::any_of(uses, conflicts);
+    const bool needed =
+        since_barrier_.size() >= kMaxTracked || std::ranges::any_of(uses, conflicts);
     if (needed) since_barrier_.clear();
     since_barrier_.insert(since_barrier_.end(), uses.begin(), uses.end());
     return needed;

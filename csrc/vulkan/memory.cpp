@@ -30,14 +30,20 @@ struct Memory::Lease {
   }
 };
 
-Memory::Memory(const Adapter& adapter, const vk::raii::Device& device, Queue& queue, c10::DeviceIndex index)
-    : adapter_(adapter), device_(device), queue_(queue), name_(c10::kVulkan, index), heap_bytes_(tensor_heap_bytes(adapter)) {}
+Memory::Memory(const Adapter& adapter, const vk::raii::Device& device, Queue& queue,
+               c10::DeviceIndex index)
+    : adapter_(adapter),
+      device_(device),
+      queue_(queue),
+      name_(c10::kVulkan, index),
+      heap_bytes_(tensor_heap_bytes(adapter)) {}
 
 c10::DataPtr Memory::allocate(size_t bytes) {
   if (bytes == 0) return {nullptr, name_};
   const uint64_t most = std::min(adapter_.features.max_allocation, heap_bytes_);
-  TORCH_CHECK_WITH(OutOfMemoryError, bytes <= most, "Vulkan out of memory: tried to allocate ", mebibytes(bytes),
-                   " MiB, but ", name_, " allows at most ", mebibytes(most), " MiB in one tensor");
+  TORCH_CHECK_WITH(OutOfMemoryError, bytes <= most, "Vulkan out of memory: tried to allocate ",
+                   mebibytes(bytes), " MiB, but ", name_, " allows at most ", mebibytes(most),
+                   " MiB in one tensor");
   const auto rounded = static_cast<uint64_t>(round_up(static_cast<int64_t>(bytes), kGranule));
   const std::scoped_lock lock(mutex_);
   std::optional<uint64_t> address = free_.take(rounded);
@@ -47,18 +53,22 @@ c10::DataPtr Memory::allocate(size_t bytes) {
   }
   use_.allocated += rounded;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the host never follows it
-  return {reinterpret_cast<void*>(*address ^ kPointerTag), new Lease{this, *address, rounded}, &Lease::end, name_};
+  return {reinterpret_cast<void*>(*address ^ kPointerTag), new Lease{this, *address, rounded},
+          &Lease::end, name_};
 }
 
 void Memory::grow(uint64_t bytes) {
   const auto rounded = static_cast<uint64_t>(round_up(static_cast<int64_t>(bytes), kLargeGranule));
-  const uint64_t roomy = std::min(std::max(rounded, kBlockBytes), std::max(adapter_.features.max_allocation, bytes));
-  // Some drivers page rather than fail, so blocks too small to be of use go before the heap is full.
+  const uint64_t roomy =
+      std::min(std::max(rounded, kBlockBytes), std::max(adapter_.features.max_allocation, bytes));
+  // Some drivers page rather than fail, so blocks too small to be of use go before the heap is
+  // full.
   if (use_.reserved + roomy > heap_bytes_ / 2) release_free_blocks();
   if (try_add_block(roomy)) return;
   release_free_blocks();
-  TORCH_CHECK_WITH(OutOfMemoryError, try_add_block(roomy) || try_add_block(bytes), "Vulkan out of memory: tried to allocate ",
-                   mebibytes(bytes), " MiB on ", name_, ", where tensors hold ", mebibytes(use_.allocated), " MiB of ",
+  TORCH_CHECK_WITH(OutOfMemoryError, try_add_block(roomy) || try_add_block(bytes),
+                   "Vulkan out of memory: tried to allocate ", mebibytes(bytes), " MiB on ", name_,
+                   ", where tensors hold ", mebibytes(use_.allocated), " MiB of ",
                    mebibytes(heap_bytes_), " MiB");
 }
 
@@ -86,7 +96,9 @@ void Memory::release_free_blocks() {
   }
 }
 
-void Memory::copy_data(void* to, const void* from, size_t bytes) const { copy_bytes(name_.index(), to, from, bytes); }
+void Memory::copy_data(void* to, const void* from, size_t bytes) const {
+  copy_bytes(name_.index(), to, from, bytes);
+}
 
 Place Memory::place_of(uint64_t address) const {
   const std::scoped_lock lock(mutex_);

@@ -8,17 +8,21 @@
 
 namespace tk::vulkan {
 
-/// A tensor's data pointer is its device address with this bit flipped. On lavapipe the address alone
-/// would be a valid host pointer, and a stray access by the host would go unnoticed.
+/// A tensor's data pointer is its device address with this bit flipped. On lavapipe the address
+/// alone would be a valid host pointer, and a stray access by the host would go unnoticed.
 constexpr uint64_t kPointerTag = uint64_t{1} << 62;
 
-inline uint64_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer) ^ kPointerTag; }
+inline uint64_t address_of(const void* pointer) {
+  return reinterpret_cast<uintptr_t>(pointer) ^ kPointerTag;
+}
 
-/// A device's caching allocator. A device may allow only 4,096 allocations, so tensors share blocks.
-/// Freed memory is reused at once: the queue orders whatever touches the same addresses. Thread-safe.
+/// A device's caching allocator. A device may allow only 4,096 allocations, so tensors share
+/// blocks. Freed memory is reused at once: the queue orders whatever touches the same addresses.
+/// Thread-safe.
 class Memory final : public c10::Allocator {
  public:
-  Memory(const Adapter& adapter, const vk::raii::Device& device, Queue& queue, c10::DeviceIndex index);
+  Memory(const Adapter& adapter, const vk::raii::Device& device, Queue& queue,
+         c10::DeviceIndex index);
 
   c10::DataPtr allocate(size_t bytes) override;
   void copy_data(void* to, const void* from, size_t bytes) const override;

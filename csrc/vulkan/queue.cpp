@@ -36,29 +36,42 @@ Queue::Queue(const Adapter& adapter, const vk::raii::Device& device)
       device_(device),
       queue_(device, adapter.queue_family, 0),
       finished_(make_timeline(device)),
-      pool_(device, {.flags = vk::CommandPoolCreateFlagBits::eResetCommandBuffer, .queueFamilyIndex = adapter.queue_family}),
+      pool_(device, {.flags = vk::CommandPoolCreateFlagBits::eResetCommandBuffer,
+                     .queueFamilyIndex = adapter.queue_family}),
       batches_(device, {.commandPool = *pool_, .commandBufferCount = kBatches}),
       arguments_(adapter, device, kBatches * kArgumentBytesPerBatch, Buffer::Role::kArguments),
       set_layout_(nullptr),
       set_pool_(nullptr),
       sets_(nullptr),
       layout_(nullptr) {
-  const vk::DescriptorSetLayoutBinding binding{.descriptorType = kArgumentType, .descriptorCount = 1, .stageFlags = kCompute};
+  const vk::DescriptorSetLayoutBinding binding{
+      .descriptorType = kArgumentType, .descriptorCount = 1, .stageFlags = kCompute};
   set_layout_ = device.createDescriptorSetLayout({.bindingCount = 1, .pBindings = &binding});
   const vk::DescriptorPoolSize one{.type = kArgumentType, .descriptorCount = 1};
-  set_pool_ = device.createDescriptorPool({.flags = vk::DescriptorPoolCreateFlagBits::eFreeDescriptorSet,
-                                           .maxSets = 1, .poolSizeCount = 1, .pPoolSizes = &one});
-  sets_ = vk::raii::DescriptorSets(device, {.descriptorPool = *set_pool_, .descriptorSetCount = 1, .pSetLayouts = &*set_layout_});
+  set_pool_ =
+      device.createDescriptorPool({.flags = vk::DescriptorPoolCreateFlagBits::eFreeDescriptorSet,
+                                   .maxSets = 1,
+                                   .poolSizeCount = 1,
+                                   .pPoolSizes = &one});
+  sets_ = vk::raii::DescriptorSets(
+      device,
+      {.descriptorPool = *set_pool_, .descriptorSetCount = 1, .pSetLayouts = &*set_layout_});
   const vk::DescriptorBufferInfo window{.buffer = arguments_.handle(), .range = kMaxArgumentBytes};
-  device.updateDescriptorSets(vk::WriteDescriptorSet{.dstSet = *sets_.front(), .descriptorCount = 1,
-                                                     .descriptorType = kArgumentType, .pBufferInfo = &window}, {});
+  device.updateDescriptorSets(vk::WriteDescriptorSet{.dstSet = *sets_.front(),
+                                                     .descriptorCount = 1,
+                                                     .descriptorType = kArgumentType,
+                                                     .pBufferInfo = &window},
+                              {});
   const vk::PushConstantRange pushed{.stageFlags = kCompute, .size = features_.push_bytes};
-  layout_ = device.createPipelineLayout({.setLayoutCount = 1, .pSetLayouts = &*set_layout_,
-                                         .pushConstantRangeCount = 1, .pPushConstantRanges = &pushed});
+  layout_ = device.createPipelineLayout({.setLayoutCount = 1,
+                                         .pSetLayouts = &*set_layout_,
+                                         .pushConstantRangeCount = 1,
+                                         .pPushConstantRanges = &pushed});
 }
 
 void Queue::check_alive() const {
-  TORCH_CHECK(!lost_, "the Vulkan device '", features_.name, "' was lost, and its tensors with it; restart the process");
+  TORCH_CHECK(!lost_, "the Vulkan device '", features_.name,
+              "' was lost, and its tensors with it; restart the process");
 }
 
 const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses) {
@@ -74,8 +87,9 @@ const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses) {
   if (hazards_.needs_barrier(uses)) {
     const auto stages = Stage::eComputeShader | Stage::eTransfer;
     const auto writes = AccessBit::eShaderWrite | AccessBit::eTransferWrite;
-    const vk::MemoryBarrier barrier{.srcAccessMask = writes,
-                                    .dstAccessMask = writes | AccessBit::eShaderRead | AccessBit::eTransferRead};
+    const vk::MemoryBarrier barrier{
+        .srcAccessMask = writes,
+        .dstAccessMask = writes | AccessBit::eShaderRead | AccessBit::eTransferRead};
     commands.pipelineBarrier(stages, stages, {}, barrier, {}, {});
   }
   return commands;
@@ -88,17 +102,23 @@ void Queue::end_command() {
   }
 }
 
-void Queue::dispatch(vk::Pipeline pipeline, uint32_t groups, std::span<const uint32_t> arguments, std::span<const Use> uses) {
+void Queue::dispatch(vk::Pipeline pipeline, uint32_t groups, std::span<const uint32_t> arguments,
+                     std::span<const Use> uses) {
   const std::scoped_lock lock(mutex_);
   const vk::raii::CommandBuffer& commands = begin_command(uses);
-  if (std::exchange(batch_.pipeline, pipeline) != pipeline) commands.bindPipeline(vk::PipelineBindPoint::eCompute, pipeline);
+  if (std::exchange(batch_.pipeline, pipeline) != pipeline)
+    commands.bindPipeline(vk::PipelineBindPoint::eCompute, pipeline);
   if (pushes_arguments(arguments.size_bytes(), features_)) {
-    commands.pushConstants<uint32_t>(*layout_, kCompute, 0, {static_cast<uint32_t>(arguments.size()), arguments.data()});
+    commands.pushConstants<uint32_t>(*layout_, kCompute, 0,
+                                     {static_cast<uint32_t>(arguments.size()), arguments.data()});
   } else {
-    const auto offset = static_cast<uint32_t>(recording_ % kBatches * kArgumentBytesPerBatch) + batch_.argument_bytes;
+    const auto offset = static_cast<uint32_t>(recording_ % kBatches * kArgumentBytesPerBatch) +
+                        batch_.argument_bytes;
     std::memcpy(arguments_.mapped() + offset, arguments.data(), arguments.size_bytes());
-    batch_.argument_bytes += round_up(static_cast<int64_t>(arguments.size_bytes()), kArgumentAlignment);
-    commands.bindDescriptorSets(vk::PipelineBindPoint::eCompute, *layout_, 0, *sets_.front(), offset);
+    batch_.argument_bytes +=
+        round_up(static_cast<int64_t>(arguments.size_bytes()), kArgumentAlignment);
+    commands.bindDescriptorSets(vk::PipelineBindPoint::eCompute, *layout_, 0, *sets_.front(),
+                                offset);
   }
   const auto rows = static_cast<uint32_t>(ceil_div(groups, features_.max_groups));
   commands.dispatch(static_cast<uint32_t>(ceil_div(groups, rows)), rows, 1);
@@ -111,7 +131,8 @@ Queue::Ticket Queue::transfer(Place staging, Place tensor, const Use& use) {
   const auto [from, to] = use.writes ? std::pair(staging, tensor) : std::pair(tensor, staging);
   commands.copyBuffer(from.buffer, to.buffer, vk::BufferCopy{from.offset, to.offset, use.bytes});
   if (!use.writes) {
-    const vk::MemoryBarrier barrier{.srcAccessMask = AccessBit::eTransferWrite, .dstAccessMask = AccessBit::eHostRead};
+    const vk::MemoryBarrier barrier{.srcAccessMask = AccessBit::eTransferWrite,
+                                    .dstAccessMask = AccessBit::eHostRead};
     commands.pipelineBarrier(Stage::eTransfer, Stage::eHost, {}, barrier, {}, {});
   }
   const Ticket ticket = recording_;
@@ -123,11 +144,15 @@ void Queue::submit_locked() {
   check_alive();
   if (batch_.commands == 0) return;
   const vk::raii::CommandBuffer& commands = batches_[recording_ % kBatches];
-  const vk::TimelineSemaphoreSubmitInfo ticket{.signalSemaphoreValueCount = 1, .pSignalSemaphoreValues = &recording_};
+  const vk::TimelineSemaphoreSubmitInfo ticket{.signalSemaphoreValueCount = 1,
+                                               .pSignalSemaphoreValues = &recording_};
   try {
     commands.end();
-    queue_.submit(vk::SubmitInfo{.pNext = &ticket, .commandBufferCount = 1, .pCommandBuffers = &*commands,
-                                 .signalSemaphoreCount = 1, .pSignalSemaphores = &*finished_});
+    queue_.submit(vk::SubmitInfo{.pNext = &ticket,
+                                 .commandBufferCount = 1,
+                                 .pCommandBuffers = &*commands,
+                                 .signalSemaphoreCount = 1,
+                                 .pSignalSemaphores = &*finished_});
   } catch (const vk::SystemError&) {
     lost_ = true;  // whatever the cause, results that were promised will never come
     check_alive();
@@ -139,7 +164,8 @@ void Queue::submit_locked() {
 void Queue::wait_for(Ticket ticket) {
   // In spells, so that a loss which another thread meets ends this wait too.
   constexpr uint64_t kSpellNanoseconds = 1'000'000'000;
-  const vk::SemaphoreWaitInfo info{.semaphoreCount = 1, .pSemaphores = &*finished_, .pValues = &ticket};
+  const vk::SemaphoreWaitInfo info{
+      .semaphoreCount = 1, .pSemaphores = &*finished_, .pValues = &ticket};
   try {
     while (!lost_ && device_.waitSemaphores(info, kSpellNanoseconds) == vk::Result::eTimeout) {
     }

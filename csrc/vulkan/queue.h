@@ -7,8 +7,8 @@
 
 namespace tk::vulkan {
 
-/// A device's one queue. Commands are recorded many to a batch, with barriers only between those that
-/// conflict, and the host waits only when it must. Thread-safe.
+/// A device's one queue. Commands are recorded many to a batch, with barriers only between those
+/// that conflict, and the host waits only when it must. Thread-safe.
 class Queue {
  public:
   /// Names a batch. Later batches have larger tickets.
@@ -22,10 +22,11 @@ class Queue {
   /// The layout of every pipeline.
   [[nodiscard]] vk::PipelineLayout layout() const { return *layout_; }
 
-  void dispatch(vk::Pipeline pipeline, uint32_t groups, std::span<const uint32_t> arguments, std::span<const Use> uses);
+  void dispatch(vk::Pipeline pipeline, uint32_t groups, std::span<const uint32_t> arguments,
+                std::span<const Use> uses);
 
-  /// Copies between a staging buffer and the tensor memory `use`. Once the ticket is waited for, the
-  /// host may touch the staging buffer again.
+  /// Copies between a staging buffer and the tensor memory `use`. Once the ticket is waited for,
+  /// the host may touch the staging buffer again.
   Ticket transfer(Place staging, Place tensor, const Use& use);
 
   /// Starts whatever is recorded.

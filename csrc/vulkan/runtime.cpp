@@ -36,7 +36,8 @@ class Device final : public Backend {
                       .bytes = static_cast<uint64_t>(binding.bytes),
                       .writes = binding.written});
     }
-    queue_.dispatch(*static_cast<const Pipeline*>(launch.kernel)->handle, launch.groups, untagged, uses);
+    queue_.dispatch(*static_cast<const Pipeline*>(launch.kernel)->handle, launch.groups, untagged,
+                    uses);
   }
 
   Memory& allocator() override { return memory_; }
@@ -45,13 +46,16 @@ class Device final : public Backend {
 
  private:
   std::unique_ptr<Kernel> compile(const Source& source) override {
-    TORCH_CHECK(source.argument_bytes <= Queue::kMaxArgumentBytes, "too many tensors and dims for one kernel");
+    TORCH_CHECK(source.argument_bytes <= Queue::kMaxArgumentBytes,
+                "too many tensors and dims for one kernel");
     const std::vector<uint32_t> code = compile_shader(source, adapter_.features);
-    const vk::raii::ShaderModule module(device_, {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
+    const vk::raii::ShaderModule module(
+        device_, {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
     auto pipeline = std::make_unique<Pipeline>();
     pipeline->handle = device_.createComputePipeline(
-        nullptr, {.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
-                  .layout = queue_.layout()});
+        nullptr,
+        {.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
+         .layout = queue_.layout()});
     return pipeline;
   }
 
@@ -77,7 +81,9 @@ Runtime& runtime() {
 }
 
 void check_not_forked() {
-  TORCH_CHECK(!is_forked(), "Vulkan cannot be used in a process that was forked after it started; use the 'spawn' start method");
+  TORCH_CHECK(!is_forked(),
+              "Vulkan cannot be used in a process that was forked after it started; use the "
+              "'spawn' start method");
 }
 
 const Adapters& adapters() {
@@ -91,14 +97,16 @@ const Adapters& adapters() {
 
 const Adapter& adapter(c10::DeviceIndex index) {
   TORCH_CHECK(device_count() > 0, "Vulkan is not available: ", problem());
-  TORCH_CHECK(index >= 0 && index < device_count(), "there is no vulkan:", +index, "; this machine has ",
-              +device_count(), " Vulkan device(s)");
+  TORCH_CHECK(index >= 0 && index < device_count(), "there is no vulkan:", +index,
+              "; this machine has ", +device_count(), " Vulkan device(s)");
   return adapters().found[index];
 }
 
 Device* device_if_open(c10::DeviceIndex index) {
   check_not_forked();
-  return index >= 0 && std::cmp_less(+index, Runtime::kMaxDevices) ? runtime().devices.at(index).load() : nullptr;
+  return index >= 0 && std::cmp_less(+index, Runtime::kMaxDevices)
+             ? runtime().devices.at(index).load()
+             : nullptr;
 }
 
 // A driver's threads must be idle before its libraries are torn down.

@@ -12,14 +12,18 @@ namespace {
 constexpr int64_t kBytesPerThread = 256 * 1024;
 
 void copy_on_host(std::byte* to, const std::byte* from, uint64_t bytes) {
-  at::parallel_for(0, static_cast<int64_t>(bytes), kBytesPerThread,
-                   [&](int64_t begin, int64_t end) { std::memcpy(to + begin, from + begin, end - begin); });
+  at::parallel_for(
+      0, static_cast<int64_t>(bytes), kBytesPerThread,
+      [&](int64_t begin, int64_t end) { std::memcpy(to + begin, from + begin, end - begin); });
 }
 
 }  // namespace
 
-Staging::Staging(const Adapter& adapter, const vk::raii::Device& device, Queue& queue, const Memory& memory)
-    : queue_(queue), memory_(memory), buffer_(adapter, device, kSlots * kSlotBytes, Buffer::Role::kStaging) {}
+Staging::Staging(const Adapter& adapter, const vk::raii::Device& device, Queue& queue,
+                 const Memory& memory)
+    : queue_(queue),
+      memory_(memory),
+      buffer_(adapter, device, kSlots * kSlotBytes, Buffer::Role::kStaging) {}
 
 uint64_t Staging::reserve(uint64_t bytes) {
   if (used_ + bytes > kSlotBytes) {
@@ -33,8 +37,8 @@ uint64_t Staging::reserve(uint64_t bytes) {
 }
 
 Queue::Ticket Staging::transfer(uint64_t offset, const Use& use) {
-  const Queue::Ticket ticket =
-      queue_.transfer({.buffer = buffer_.handle(), .offset = offset}, memory_.place_of(use.address), use);
+  const Queue::Ticket ticket = queue_.transfer({.buffer = buffer_.handle(), .offset = offset},
+                                               memory_.place_of(use.address), use);
   last_use_.at(slot_) = ticket;
   if (use.bytes >= kBytesPerThread) queue_.submit();
   return ticket;

@@ -4,11 +4,12 @@
 
 namespace tk::vulkan {
 
-/// Moves bytes between the host and a device through a ring of mapped slots, so that the host copies
-/// one piece while the device copies another. Thread-safe.
+/// Moves bytes between the host and a device through a ring of mapped slots, so that the host
+/// copies one piece while the device copies another. Thread-safe.
 class Staging {
  public:
-  Staging(const Adapter& adapter, const vk::raii::Device& device, Queue& queue, const Memory& memory);
+  Staging(const Adapter& adapter, const vk::raii::Device& device, Queue& queue,
+          const Memory& memory);
 
   /// Returns once `from` has been read, which may be before the device has the data.
   void upload(uint64_t to, const std::byte* from, uint64_t bytes);

@@ -31,7 +31,9 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
   [[nodiscard]] c10::DeviceType type() const override { return c10::kVulkan; }
   [[nodiscard]] c10::Device getDevice() const override { return {c10::kVulkan, current_device()}; }
   void setDevice(c10::Device device) const override { uncheckedSetDevice(device); }
-  void uncheckedSetDevice(c10::Device device) const noexcept override { current_device() = index_of(device); }
+  void uncheckedSetDevice(c10::Device device) const noexcept override {
+    current_device() = index_of(device);
+  }
 
   [[nodiscard]] c10::Device exchangeDevice(c10::Device device) const override {
     return {c10::kVulkan, std::exchange(current_device(), index_of(device))};
@@ -41,7 +43,9 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return c10::Stream(c10::Stream::DEFAULT, {c10::kVulkan, index_of(device)});
   }
 
-  [[nodiscard]] c10::Stream exchangeStream(c10::Stream stream) const noexcept override { return getStream(stream.device()); }
+  [[nodiscard]] c10::Stream exchangeStream(c10::Stream stream) const noexcept override {
+    return getStream(stream.device());
+  }
 
   // See add_autograd_threads().
   [[nodiscard]] c10::DeviceIndex deviceCount() const noexcept override { return 0; }
@@ -49,29 +53,40 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
 
 // Allocates on the current device, for storages that are made without a tensor.
 struct CurrentAllocator final : c10::Allocator {
-  c10::DataPtr allocate(size_t bytes) override { return backend(current_device()).allocator().allocate(bytes); }
+  c10::DataPtr allocate(size_t bytes) override {
+    return backend(current_device()).allocator().allocate(bytes);
+  }
 
-  void copy_data(void* to, const void* from, size_t bytes) const override { copy_bytes(current_device(), to, from, bytes); }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    copy_bytes(current_device(), to, from, bytes);
+  }
 };
 
-c10::Allocator* allocator_for(std::optional<c10::Layout> layout, std::optional<c10::Device> device, std::optional<bool> pinned) {
-  TORCH_CHECK_NOT_IMPLEMENTED(layout.value_or(at::kStrided) == at::kStrided, "Vulkan tensors are strided, not ", *layout);
+c10::Allocator* allocator_for(std::optional<c10::Layout> layout, std::optional<c10::Device> device,
+                              std::optional<bool> pinned) {
+  TORCH_CHECK_NOT_IMPLEMENTED(layout.value_or(at::kStrided) == at::kStrided,
+                              "Vulkan tensors are strided, not ", *layout);
   TORCH_CHECK(!pinned.value_or(false), "only CPU tensors can be pinned");
   return &backend(index_of(device)).allocator();
 }
 
-at::Tensor empty(c10::IntArrayRef sizes, std::optional<ScalarType> dtype, std::optional<c10::Layout> layout,
-                 std::optional<c10::Device> device, std::optional<bool> pinned, std::optional<c10::MemoryFormat> format) {
-  return at::detail::empty_generic(sizes, allocator_for(layout, device, pinned), kKeys, c10::dtype_or_default(dtype), format);
+at::Tensor empty(c10::IntArrayRef sizes, std::optional<ScalarType> dtype,
+                 std::optional<c10::Layout> layout, std::optional<c10::Device> device,
+                 std::optional<bool> pinned, std::optional<c10::MemoryFormat> format) {
+  return at::detail::empty_generic(sizes, allocator_for(layout, device, pinned), kKeys,
+                                   c10::dtype_or_default(dtype), format);
 }
 
-at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides, std::optional<ScalarType> dtype,
-                         std::optional<c10::Layout> layout, std::optional<c10::Device> device, std::optional<bool> pinned) {
-  return at::detail::empty_strided_generic(sizes, strides, allocator_for(layout, device, pinned), kKeys, c10::dtype_or_default(dtype));
+at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
+                         std::optional<ScalarType> dtype, std::optional<c10::Layout> layout,
+                         std::optional<c10::Device> device, std::optional<bool> pinned) {
+  return at::detail::empty_strided_generic(sizes, strides, allocator_for(layout, device, pinned),
+                                           kKeys, c10::dtype_or_default(dtype));
 }
 
 // Gives the tensor this geometry, growing its storage first if need be.
-void reshape_storage(const at::Tensor& self, c10::IntArrayRef sizes, c10::IntArrayRef strides, int64_t offset) {
+void reshape_storage(const at::Tensor& self, c10::IntArrayRef sizes, c10::IntArrayRef strides,
+                     int64_t offset) {
   at::detail::check_size_nonnegative(sizes);
   const c10::Storage& storage = self.storage();
   const size_t bytes = at::detail::computeStorageNbytes(sizes, strides, self.itemsize(), offset);
@@ -86,8 +101,10 @@ void reshape_storage(const at::Tensor& self, c10::IntArrayRef sizes, c10::IntArr
   self.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides, offset);
 }
 
-const at::Tensor& resize(const at::Tensor& self, c10::IntArrayRef sizes, std::optional<c10::MemoryFormat> format) {
-  if (self.sizes() != sizes) reshape_storage(self, sizes, c10::contiguous_strides(sizes), self.storage_offset());
+const at::Tensor& resize(const at::Tensor& self, c10::IntArrayRef sizes,
+                         std::optional<c10::MemoryFormat> format) {
+  if (self.sizes() != sizes)
+    reshape_storage(self, sizes, c10::contiguous_strides(sizes), self.storage_offset());
   if (format) {
     TORCH_CHECK(format != c10::MemoryFormat::Preserve, "Unsupported memory format ", *format);
     reshape_storage(self, sizes, c10::contiguous_strides(sizes), self.storage_offset());
@@ -96,9 +113,12 @@ const at::Tensor& resize(const at::Tensor& self, c10::IntArrayRef sizes, std::op
   return self;
 }
 
-at::Tensor& set_storage(at::Tensor& self, c10::Storage storage, int64_t offset, c10::IntArrayRef sizes, c10::IntArrayRef strides) {
-  at::native::checkSetStorage(self, std::move(storage), offset, sizes, strides, /*check_offset_in_bounds=*/false);
-  reshape_storage(self, sizes, strides.empty() ? c10::contiguous_strides(sizes) : DimVector(strides), offset);
+at::Tensor& set_storage(at::Tensor& self, c10::Storage storage, int64_t offset,
+                        c10::IntArrayRef sizes, c10::IntArrayRef strides) {
+  at::native::checkSetStorage(self, std::move(storage), offset, sizes, strides,
+                              /*check_offset_in_bounds=*/false);
+  reshape_storage(self, sizes,
+                  strides.empty() ? c10::contiguous_strides(sizes) : DimVector(strides), offset);
   return self;
 }
 
@@ -129,7 +149,8 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   m.impl("resize_", resize);
   m.impl("set_", set_empty);
   m.impl("set_.source_Storage_storage_offset", set_storage);
-  m.impl("set_.source_Storage", static_cast<at::Tensor& (*)(at::Tensor&, c10::Storage)>(at::native::set_));
+  m.impl("set_.source_Storage",
+         static_cast<at::Tensor& (*)(at::Tensor&, c10::Storage)>(at::native::set_));
   m.impl("set_.source_Tensor", at::native::set_tensor_);
   m.impl("is_set_to", at::native::is_set_to);
   m.impl("as_strided", at::native::as_strided_tensorimpl);
@@ -139,10 +160,12 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   m.impl("view_as_real", at::native::view_as_real);
   m.impl("view_as_complex", at::native::view_as_complex);
 
-  for (const auto key : {c10::DispatchKey::Vulkan, c10::DispatchKey::AutogradOther, c10::DispatchKey::AutogradCPU,
-                         c10::DispatchKey::AutogradCUDA}) {
-    static torch::Library any_key(torch::Library::FRAGMENT, "aten", std::nullopt, __FILE__, __LINE__);
-    any_key.impl("_has_compatible_shallow_copy_type", torch::dispatch(key, has_compatible_shallow_copy_type));
+  for (const auto key : {c10::DispatchKey::Vulkan, c10::DispatchKey::AutogradOther,
+                         c10::DispatchKey::AutogradCPU, c10::DispatchKey::AutogradCUDA}) {
+    static torch::Library any_key(torch::Library::FRAGMENT, "aten", std::nullopt, __FILE__,
+                                  __LINE__);
+    any_key.impl("_has_compatible_shallow_copy_type",
+                 torch::dispatch(key, has_compatible_shallow_copy_type));
   }
 }
 

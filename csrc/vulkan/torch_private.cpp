@@ -12,7 +12,9 @@ using torch::autograd::ReadyQueue;
 using ReadyQueues = std::vector<std::shared_ptr<ReadyQueue>>;
 
 struct EngineInternals : Engine {
-  static ReadyQueues& queues(Engine& engine) { return engine.*&EngineInternals::device_ready_queues_; }
+  static ReadyQueues& queues(Engine& engine) {
+    return engine.*&EngineInternals::device_ready_queues_;
+  }
 };
 
 }  // namespace
@@ -34,7 +36,8 @@ void add_autograd_threads(int devices) {
   }
   for (auto index = static_cast<int>(queues.size()); index < devices; ++index) {
     queues.push_back(std::make_shared<ReadyQueue>());
-    std::thread(&Engine::thread_init, &engine, index, queues.back(), /*should_increment=*/false).detach();
+    std::thread(&Engine::thread_init, &engine, index, queues.back(), /*should_increment=*/false)
+        .detach();
   }
 }
 

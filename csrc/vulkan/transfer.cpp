@@ -34,7 +34,8 @@ at::Tensor dense_like(const at::Tensor& tensor) {
 // `candidate` if it is a CPU tensor whose bytes mean what those of `dense` do; otherwise a new one.
 at::Tensor host_mirror(const at::Tensor& dense, const at::Tensor& candidate) {
   if (candidate.is_cpu() && has_same_bytes(dense, candidate)) return candidate;
-  at::Tensor mirror = at::empty_strided(dense.sizes(), dense.strides(), dense.options().device(at::kCPU));
+  at::Tensor mirror =
+      at::empty_strided(dense.sizes(), dense.strides(), dense.options().device(at::kCPU));
   copy_lazy_bits(mirror, dense);
   return mirror;
 }
@@ -63,19 +64,23 @@ void download_tensor(const at::Tensor& to, const at::Tensor& from) {
   const at::Tensor dense = dense_like(from);
   copy_bits(dense, from);
   const at::Tensor mirror = host_mirror(dense, to);
-  download(from.device().index(), mirror.mutable_data_ptr(), dense.const_data_ptr(), dense.nbytes());
+  download(from.device().index(), mirror.mutable_data_ptr(), dense.const_data_ptr(),
+           dense.nbytes());
   if (!mirror.is_same(to)) to.copy_(mirror);
 }
 
 }  // namespace
 
 void copy_through_host(const at::Tensor& to, const at::Tensor& from) {
-  TORCH_CHECK(at::is_expandable_to(from.sizes(), to.sizes()), "copy_(): a source of shape ", from.sizes(),
-              " does not broadcast to the destination's shape ", to.sizes());
+  TORCH_CHECK(at::is_expandable_to(from.sizes(), to.sizes()), "copy_(): a source of shape ",
+              from.sizes(), " does not broadcast to the destination's shape ", to.sizes());
   at::assert_no_internal_overlap(to);
   if (to.numel() == 0 || to.is_meta()) return;
   if (!to.is_vulkan()) return download_tensor(to, from);
-  upload_tensor(to, from.is_vulkan() ? from.cpu() : from);
+  if (!from.is_vulkan()) return upload_tensor(to, from);
+  const at::Tensor between = at::empty_like(from, from.options().device(at::kCPU));
+  download_tensor(between, from);
+  upload_tensor(to, between);
 }
 
 }  // namespace tk::vulkan

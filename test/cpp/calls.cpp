@@ -13,10 +13,14 @@ namespace {
 
 double epsilon(ScalarType dtype) {
   switch (c10::toRealValueType(dtype)) {
-    case at::kBFloat16: return 0x1p-7;
-    case at::kHalf: return 0x1p-10;
-    case at::kFloat: return 0x1p-23;
-    default: return 0x1p-52;
+    case at::kBFloat16:
+      return 0x1p-7;
+    case at::kHalf:
+      return 0x1p-10;
+    case at::kFloat:
+      return 0x1p-23;
+    default:
+      return 0x1p-52;
   }
 }
 
@@ -43,33 +47,44 @@ at::Tensor run_on(Backend& backend, const Overload& overload, c10::Stack argumen
 
 at::Tensor random(c10::IntArrayRef sizes, ScalarType dtype) {
   static at::Generator generator = at::detail::createCPUGenerator(0);
-  const at::Tensor tensor = at::detail::empty_generic(sizes, &HostBackend().allocator(), keys_for(c10::kCPU), dtype, {});
+  const at::Tensor tensor =
+      at::detail::empty_generic(sizes, &HostBackend().allocator(), keys_for(c10::kCPU), dtype, {});
   if (dtype == at::kBool) return tensor.copy_(at::randint(2, sizes, generator));
-  if (c10::isIntegralType(dtype, /*includeBool=*/false)) return tensor.copy_(at::randint(1, 100, sizes, generator));
+  if (c10::isIntegralType(dtype, /*includeBool=*/false))
+    return tensor.copy_(at::randint(1, 100, sizes, generator));
   return tensor.copy_(at::randn(sizes, generator, dtype).add_(1));
 }
 
 testing::AssertionResult matches(const at::Tensor& got, const at::Tensor& want, double ulps) {
-  if (got.dtype() != want.dtype() || got.sizes() != want.sizes() || got.strides() != want.strides()) {
-    return testing::AssertionFailure() << "got " << got.dtype() << got.sizes() << got.strides() << ", want "
-                                       << want.dtype() << want.sizes() << want.strides();
+  if (got.dtype() != want.dtype() || got.sizes() != want.sizes() ||
+      got.strides() != want.strides()) {
+    return testing::AssertionFailure()
+           << "got " << got.dtype() << got.sizes() << got.strides() << ", want " << want.dtype()
+           << want.sizes() << want.strides();
   }
   // Results are of the order of 1, so a sum that cancels is allowed the same absolute error.
   const double tolerance = ulps * epsilon(want.scalar_type());
-  const int64_t wrong = got.isclose(want, tolerance, tolerance, /*equal_nan=*/true).logical_not().sum().item<int64_t>();
-  return wrong == 0 ? testing::AssertionSuccess() : testing::AssertionFailure() << wrong << " of " << want.numel() << " differ";
+  const int64_t wrong = got.isclose(want, tolerance, tolerance, /*equal_nan=*/true)
+                            .logical_not()
+                            .sum()
+                            .item<int64_t>();
+  return wrong == 0 ? testing::AssertionSuccess()
+                    : testing::AssertionFailure() << wrong << " of " << want.numel() << " differ";
 }
 
-testing::AssertionResult agrees(Backend& backend, const std::string& name, const c10::Stack& arguments, double ulps) {
+testing::AssertionResult agrees(Backend& backend, const std::string& name,
+                                const c10::Stack& arguments, double ulps) {
   const Overload& overload = overload_named(name);
   c10::Stack reference = with_defaults(overload, arguments);
   overload.call_twin(reference);
-  return matches(run_on(backend, overload, arguments), reference.back().toTensor(), ulps) << " in " << name;
+  return matches(run_on(backend, overload, arguments), reference.back().toTensor(), ulps)
+         << " in " << name;
 }
 
 testing::AssertionResult compiles_without_spills(const Source& source, int architecture) {
   const std::string log = cuda::compile(source, architecture).log;
-  if (log.find(" 0 bytes stack frame, 0 bytes spill stores") != std::string::npos) return testing::AssertionSuccess();
+  if (log.find(" 0 bytes stack frame, 0 bytes spill stores") != std::string::npos)
+    return testing::AssertionSuccess();
   return testing::AssertionFailure() << log << source.constants;
 }
 

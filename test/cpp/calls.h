@@ -23,7 +23,8 @@ at::Tensor random(c10::IntArrayRef sizes, ScalarType dtype);
 testing::AssertionResult matches(const at::Tensor& got, const at::Tensor& want, double ulps);
 
 /// Whether the back end agrees with ATen's CPU kernel.
-testing::AssertionResult agrees(Backend& backend, const std::string& name, const c10::Stack& arguments, double ulps = 0);
+testing::AssertionResult agrees(Backend& backend, const std::string& name,
+                                const c10::Stack& arguments, double ulps = 0);
 
 /// Whether NVRTC compiles the source for the architecture, with every value in a register.
 testing::AssertionResult compiles_without_spills(const Source& source, int architecture);

@@ -16,7 +16,8 @@ HostBackend& backend() {
 
 // Returns the lines of the explanation.
 std::vector<std::string> expect_same_when_fused(Chain chain, const at::Tensor& input, double ulps) {
-  const auto recording = std::make_shared<Recording>([](c10::Device) -> Backend* { return &backend(); });
+  const auto recording =
+      std::make_shared<Recording>([](c10::Device) -> Backend* { return &backend(); });
   std::vector<std::string> log;
   recording->log_to(&log);
   const Apply record = [&](const std::string& name, c10::Stack arguments) {
@@ -36,13 +37,16 @@ std::vector<std::string> expect_same_when_fused(Chain chain, const at::Tensor& i
 }
 
 at::Tensor hardswish(const Apply& f, const at::Tensor& x) {
-  return f("mul.Scalar", {f("mul.Tensor", {x, f("clamp", {f("add.Scalar", {x, 3}), 0, 6})}), 1.0 / 6});
+  return f("mul.Scalar",
+           {f("mul.Tensor", {x, f("clamp", {f("add.Scalar", {x, 3}), 0, 6})}), 1.0 / 6});
 }
 
 at::Tensor standardise(const Apply& f, const at::Tensor& x) {
   const std::vector<int64_t> last{-1};
   const at::Tensor centred = f("sub.Tensor", {x, f("mean.dim", {x, last, true})});
-  return f("mul.Tensor", {centred, f("rsqrt", {f("mean.dim", {f("pow.Tensor_Scalar", {centred, 2}), last, true})})});
+  return f(
+      "mul.Tensor",
+      {centred, f("rsqrt", {f("mean.dim", {f("pow.Tensor_Scalar", {centred, 2}), last, true})})});
 }
 
 TEST(FusedKernels, KeepEveryElementwiseBit) {

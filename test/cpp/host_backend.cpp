@@ -25,7 +25,8 @@ class Fibers {
     return fibers;
   }
 
-  void run_group(const HostKernel& kernel, const Limits& limits, uint32_t group, const void* arguments) {
+  void run_group(const HostKernel& kernel, const Limits& limits, uint32_t group,
+                 const void* arguments) {
     kernel_ = &kernel;
     arguments_ = arguments;
     group_ = group;
@@ -35,8 +36,10 @@ class Fibers {
     }
     fibers_.resize(limits.threads);
     for (Fiber& fiber : fibers_) start(fiber);
-    while (std::ranges::any_of(fibers_, [](const Fiber& fiber) { return fiber.state != State::kDone; })) {
-      for (int first = 0; first < limits.threads; first += limits.subgroup) run_warp(first, limits.subgroup);
+    while (std::ranges::any_of(fibers_,
+                               [](const Fiber& fiber) { return fiber.state != State::kDone; })) {
+      for (int first = 0; first < limits.threads; first += limits.subgroup)
+        run_warp(first, limits.subgroup);
     }
   }
 
@@ -66,19 +69,24 @@ class Fibers {
     getcontext(&fiber.context);
     fiber.context.uc_stack = {.ss_sp = fiber.stack.data(), .ss_size = fiber.stack.size()};
     fiber.context.uc_link = &scheduler_;
-    makecontext(&fiber.context, [] {
-      Fibers& self = get();
-      self.kernel_->run_thread(self.arguments_);
-      self.fibers_[self.thread_].state = State::kDone;
-    }, 0);
+    makecontext(
+        &fiber.context,
+        [] {
+          Fibers& self = get();
+          self.kernel_->run_thread(self.arguments_);
+          self.fibers_[self.thread_].state = State::kDone;
+        },
+        0);
     fiber.state = State::kAtBarrier;
   }
 
   void run_warp(int first, int size) {
     do {
       for (thread_ = first; thread_ < first + size; ++thread_) {
-        if (fibers_[thread_].state != State::kDone) swapcontext(&scheduler_, &fibers_[thread_].context);
-        TORCH_CHECK(fibers_[thread_].state == fibers_[first].state, "the threads of a warp went different ways");
+        if (fibers_[thread_].state != State::kDone)
+          swapcontext(&scheduler_, &fibers_[thread_].context);
+        TORCH_CHECK(fibers_[thread_].state == fibers_[first].state,
+                    "the threads of a warp went different ways");
       }
     } while (fibers_[first].state == State::kAtShuffle);
   }
@@ -100,10 +108,13 @@ class Fibers {
 
 struct TightAllocator final : c10::Allocator {
   c10::DataPtr allocate(size_t bytes) override {
-    void* const data = std::aligned_alloc(kVectorBytes, round_up(static_cast<int64_t>(bytes), kVectorBytes));
+    void* const data =
+        std::aligned_alloc(kVectorBytes, round_up(static_cast<int64_t>(bytes), kVectorBytes));
     return {data, data, std::free, c10::kCPU};
   }
-  void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
 };
 
 }  // namespace
@@ -117,10 +128,14 @@ std::unique_ptr<Kernel> HostBackend::compile(const Source& source) {
   std::ofstream(directory / "generated/program.h") << source.program;
   const std::string library = directory / "kernel.so";
   const std::string command = c10::str(
-      HOST_COMPILER " -x c++ -std=c++20 -shared -fPIC -fvisibility=hidden -w -fwrapv -ffp-contract=off"
-      " -fsanitize=address,alignment,bounds -fno-sanitize-recover=all -DARGUMENT_BYTES=", source.argument_bytes,
-      " -I", directory, " -I'" SOURCE_DIR "/test/host' -I'" SOURCE_DIR "' '" SOURCE_DIR "/test/host/entry.cuh' -o ", library);
-  TORCH_CHECK(std::system(command.c_str()) == 0, "could not compile ", source.name, ":\n", source.program);
+      HOST_COMPILER
+      " -x c++ -std=c++20 -shared -fPIC -fvisibility=hidden -w -fwrapv -ffp-contract=off"
+      " -fsanitize=address,alignment,bounds -fno-sanitize-recover=all -DARGUMENT_BYTES=",
+      source.argument_bytes, " -I", directory,
+      " -I'" SOURCE_DIR "/test/host' -I'" SOURCE_DIR "' '" SOURCE_DIR "/test/host/entry.cuh' -o ",
+      library);
+  TORCH_CHECK(std::system(command.c_str()) == 0, "could not compile ", source.name, ":\n",
+              source.program);
 
   auto kernel = std::make_unique<HostKernel>();
   at::DynamicLibrary loaded(library.c_str(), nullptr, /*leak_handle=*/true);
@@ -133,7 +148,8 @@ std::unique_ptr<Kernel> HostBackend::compile(const Source& source) {
 
 void HostBackend::launch(const Launch& launch, std::span<const uint32_t> arguments) {
   for (uint32_t group = 0; group < launch.groups; ++group) {
-    Fibers::get().run_group(*static_cast<const HostKernel*>(launch.kernel), limits(), group, arguments.data());
+    Fibers::get().run_group(*static_cast<const HostKernel*>(launch.kernel), limits(), group,
+                            arguments.data());
   }
 }
 
@@ -145,12 +161,15 @@ c10::Allocator& HostBackend::allocator() {
 }  // namespace tk::test
 
 // What test/host/cuda/intrinsics.cuh declares.
-// NOLINTBEGIN(misc-use-internal-linkage, bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(misc-use-internal-linkage, bugprone-reserved-identifier,
+// readability-identifier-naming)
 extern "C" {
 uint32_t thread_index() { return tk::test::Fibers::get().thread(); }
 uint32_t group_index() { return tk::test::Fibers::get().group(); }
 void barrier() { tk::test::Fibers::get().barrier(); }
-uint32_t shuffle_xor(uint32_t word, uint32_t mask) { return tk::test::Fibers::get().shuffle_xor(word, mask); }
+uint32_t shuffle_xor(uint32_t word, uint32_t mask) {
+  return tk::test::Fibers::get().shuffle_xor(word, mask);
+}
 
 // PyTorch keeps its registries until exit, and builds its containers without the sanitizer.
 const char* __asan_default_options() { return "detect_leaks=0:detect_container_overflow=0"; }

@@ -1,5 +1,5 @@
-// Every kernel family and access mode of the CUDA sources: run on the host through the real planner,
-// and compiled with NVRTC.
+// Every kernel family and access mode of the CUDA sources: run on the host through the real
+// planner, and compiled with NVRTC.
 
 #include "calls.h"
 
@@ -49,7 +49,8 @@ const std::vector<Case>& cases() {
 
 testing::AssertionResult runs(Backend& backend, const Case& c, ScalarType dtype) {
   if (c.second != nullptr) return agrees(backend, "add.Tensor", {c.first(dtype), c.second(dtype)});
-  if (dtype == at::kByte) return agrees(backend, "sum.dim_IntList", {c.first(dtype), c.dims, false, at::kInt});
+  if (dtype == at::kByte)
+    return agrees(backend, "sum.dim_IntList", {c.first(dtype), c.dims, false, at::kInt});
   return agrees(backend, "mean.dim", {c.first(dtype), c.dims}, /*ulps=*/2);
 }
 
@@ -63,8 +64,10 @@ TEST_P(KernelFamilies, AgreeWithAtenAndCompileWithoutSpills) {
     EXPECT_TRUE(runs(backend, GetParam(), dtype));
     for (const Source& source : backend.sources) EXPECT_TRUE(compiles_without_spills(source, 90));
     if (dtype != at::kHalf) continue;
-    EXPECT_TRUE(backend.sources.front().name.starts_with(c10::str("tk_", GetParam().family))) << backend.sources.front().name;
-    for (const int architecture : {75, 100}) EXPECT_TRUE(compiles_without_spills(backend.sources.front(), architecture));
+    EXPECT_TRUE(backend.sources.front().name.starts_with(c10::str("tk_", GetParam().family)))
+        << backend.sources.front().name;
+    for (const int architecture : {75, 100})
+      EXPECT_TRUE(compiles_without_spills(backend.sources.front(), architecture));
   }
 }
 
@@ -76,7 +79,8 @@ TEST_P(KernelFamilies, AreCutToFitTheirOffsets) {
   EXPECT_TRUE(runs(backend, GetParam(), at::kFloat));
 }
 
-INSTANTIATE_TEST_SUITE_P(Host, KernelFamilies, testing::ValuesIn(cases()), [](const auto& info) { return info.param.name; });
+INSTANTIATE_TEST_SUITE_P(Host, KernelFamilies, testing::ValuesIn(cases()),
+                         [](const auto& info) { return info.param.name; });
 
 TEST(HostBackendDeathTest, CatchesAnOverrun) {
   HostBackend backend;

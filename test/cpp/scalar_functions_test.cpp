@@ -24,7 +24,9 @@ c10::Stack sample(const Overload& overload, ScalarType dtype) {
   for (const c10::Argument& argument : overload.twin.schema().arguments()) {
     if (argument.type()->annotation_str().find("Tensor") == std::string::npos) break;
     const bool is_mask = argument.name() == "condition" || argument.name() == "mask";
-    arguments.emplace_back(random(argument.name() == "value" ? c10::IntArrayRef() : c10::IntArrayRef({200}), is_mask ? at::kBool : dtype));
+    arguments.emplace_back(
+        random(argument.name() == "value" ? c10::IntArrayRef() : c10::IntArrayRef({200}),
+               is_mask ? at::kBool : dtype));
   }
   return arguments;
 }
@@ -48,15 +50,18 @@ TEST_P(ScalarFunctions, AgreeWithAten) {
     SCOPED_TRACE(dtype);
     const c10::Stack arguments = sample(overload, dtype);
     if (aten_takes(overload, arguments)) {
-      EXPECT_TRUE(agrees(backend, overload.full_name(), arguments, /*ulps=*/c10::isComplexType(dtype) ? 16 : 4));
+      EXPECT_TRUE(agrees(backend, overload.full_name(), arguments,
+                         /*ulps=*/c10::isComplexType(dtype) ? 16 : 4));
     } else {
       EXPECT_THROW(run_on(backend, overload, arguments), c10::Error);
     }
   }
-  for (const Source& source : backend.sources) EXPECT_NO_THROW(std::ignore = compiles_without_spills(source, 90));
+  for (const Source& source : backend.sources)
+    EXPECT_NO_THROW(std::ignore = compiles_without_spills(source, 90));
 }
 
-INSTANTIATE_TEST_SUITE_P(Host, ScalarFunctions, testing::ValuesIn(tensor_overloads()), [](const auto& info) { return info.param->name; });
+INSTANTIATE_TEST_SUITE_P(Host, ScalarFunctions, testing::ValuesIn(tensor_overloads()),
+                         [](const auto& info) { return info.param->name; });
 
 TEST(ComplexNumbers, KeepPyTorchsSpecialValues) {
   HostBackend backend;
@@ -66,8 +71,10 @@ TEST(ComplexNumbers, KeepPyTorchsSpecialValues) {
   EXPECT_TRUE(agrees(backend, "pow.Tensor_Tensor", {tensor(0), random({1}, at::kFloat).zero_()}));
   EXPECT_TRUE(agrees(backend, "add.Tensor", {tensor({1, 2}), tensor(INFINITY)}));
   EXPECT_TRUE(agrees(backend, "mul.Tensor", {tensor({1, 2}).conj(), tensor({1, 2})}));
-  EXPECT_TRUE(agrees(backend, "mean.dim", {random({0}, at::kComplexFloat), std::vector<int64_t>{0}}));
-  EXPECT_TRUE(agrees(backend, "mean.dim", {random({5, 300}, at::kComplexFloat), std::vector<int64_t>{1}}, /*ulps=*/2));
+  EXPECT_TRUE(
+      agrees(backend, "mean.dim", {random({0}, at::kComplexFloat), std::vector<int64_t>{0}}));
+  EXPECT_TRUE(agrees(backend, "mean.dim",
+                     {random({5, 300}, at::kComplexFloat), std::vector<int64_t>{1}}, /*ulps=*/2));
 }
 
 }  // namespace

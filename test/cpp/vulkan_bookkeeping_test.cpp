@@ -1,4 +1,5 @@
-// lavapipe gives right answers with no barriers at all, so the classes that place them are tested alone.
+// lavapipe gives right answers with no barriers at all, so the classes that place them are tested
+// alone.
 
 #include <gtest/gtest.h>
 
@@ -11,7 +12,9 @@ namespace tk::vulkan {
 namespace {
 
 Use reading(uint64_t address, uint64_t bytes = 16) { return {.address = address, .bytes = bytes}; }
-Use writing(uint64_t address, uint64_t bytes = 16) { return {.address = address, .bytes = bytes, .writes = true}; }
+Use writing(uint64_t address, uint64_t bytes = 16) {
+  return {.address = address, .bytes = bytes, .writes = true};
+}
 
 bool conflict(const Use& first, const Use& second) {
   Hazards hazards;
@@ -52,7 +55,8 @@ TEST(Hazards, NeverLetAConflictThrough) {
   Hazards hazards;
   std::vector<Use> unordered;
   for (int command = 0; command < 10000; ++command) {
-    const Use use{.address = random() % 1000000, .bytes = 1 + (random() % 100), .writes = random() % 2 == 0};
+    const Use use{
+        .address = random() % 1000000, .bytes = 1 + (random() % 100), .writes = random() % 2 == 0};
     if (hazards.needs_barrier(std::array{use})) unordered.clear();
     for (const Use& earlier : unordered) ASSERT_FALSE(use.conflicts_with(earlier));
     unordered.push_back(use);

@@ -58,9 +58,13 @@ PFN_vkGetPhysicalDeviceProperties2 real_properties2 = nullptr;
 PFN_vkGetPhysicalDeviceFeatures2 real_features2 = nullptr;
 PFN_vkQueueSubmit real_submit = nullptr;
 
-VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* callbacks, VkInstance* instance) {
-  next_for_instance = take_link<VkLayerInstanceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)->pfnNextGetInstanceProcAddr;
-  const VkResult result = below<PFN_vkCreateInstance>("vkCreateInstance")(info, callbacks, instance);
+VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* callbacks,
+                         VkInstance* instance) {
+  next_for_instance = take_link<VkLayerInstanceCreateInfo>(
+                          info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)
+                          ->pfnNextGetInstanceProcAddr;
+  const VkResult result =
+      below<PFN_vkCreateInstance>("vkCreateInstance")(info, callbacks, instance);
   if (result != VK_SUCCESS) return result;
   the_instance = *instance;
   real_properties = below<PFN_vkGetPhysicalDeviceProperties>("vkGetPhysicalDeviceProperties");
@@ -69,10 +73,13 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
   return result;
 }
 
-VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info, const VkAllocationCallbacks* callbacks, VkDevice* device) {
-  const auto* link = take_link<VkLayerDeviceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+                       const VkAllocationCallbacks* callbacks, VkDevice* device) {
+  const auto* link =
+      take_link<VkLayerDeviceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
   next_for_device = link->pfnNextGetDeviceProcAddr;
-  const auto create = reinterpret_cast<PFN_vkCreateDevice>(link->pfnNextGetInstanceProcAddr(the_instance, "vkCreateDevice"));
+  const auto create = reinterpret_cast<PFN_vkCreateDevice>(
+      link->pfnNextGetInstanceProcAddr(the_instance, "vkCreateDevice"));
   const VkResult result = create(physical, info, callbacks, device);
   if (result == VK_SUCCESS) real_submit = below<PFN_vkQueueSubmit>(*device, "vkQueueSubmit");
   return result;
@@ -106,8 +113,10 @@ void get_properties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2* pro
   real_properties2(physical, properties);
   amend(physical, properties->properties);
   if (setting("TK_LAYER_MINIMAL").empty()) return;
-  if (auto* v12 = find_in_chain<VkPhysicalDeviceVulkan12Properties>(properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES)) {
-    v12->denormBehaviorIndependence = v12->roundingModeIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  if (auto* v12 = find_in_chain<VkPhysicalDeviceVulkan12Properties>(
+          properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES)) {
+    v12->denormBehaviorIndependence = v12->roundingModeIndependence =
+        VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   }
 }
 
@@ -115,21 +124,26 @@ void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* feature
   real_features2(physical, features);
   if (setting("TK_LAYER_MINIMAL").empty()) return;
   features->features.shaderInt64 = features->features.shaderFloat64 = VK_FALSE;
-  if (auto* v11 = find_in_chain<VkPhysicalDeviceVulkan11Features>(features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES)) {
+  if (auto* v11 = find_in_chain<VkPhysicalDeviceVulkan11Features>(
+          features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES)) {
     v11->storageBuffer16BitAccess = VK_FALSE;
   }
-  if (auto* v12 = find_in_chain<VkPhysicalDeviceVulkan12Features>(features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)) {
+  if (auto* v12 = find_in_chain<VkPhysicalDeviceVulkan12Features>(
+          features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)) {
     v12->storageBuffer8BitAccess = v12->shaderFloat16 = VK_FALSE;
   }
 }
 
-VkResult allocate(VkDevice device, const VkMemoryAllocateInfo* info, const VkAllocationCallbacks* callbacks, VkDeviceMemory* memory) {
+VkResult allocate(VkDevice device, const VkMemoryAllocateInfo* info,
+                  const VkAllocationCallbacks* callbacks, VkDeviceMemory* memory) {
   VkDeviceSize total = info->allocationSize;
   for (const auto& [handle, bytes] : allocations) total += bytes;
-  if (const std::string cap = setting("TK_LAYER_MEMORY_MIB"); !cap.empty() && total > std::stoull(cap) << 20) {
+  if (const std::string cap = setting("TK_LAYER_MEMORY_MIB");
+      !cap.empty() && total > std::stoull(cap) << 20) {
     return VK_ERROR_OUT_OF_DEVICE_MEMORY;
   }
-  const VkResult result = below<PFN_vkAllocateMemory>(device, "vkAllocateMemory")(device, info, callbacks, memory);
+  const VkResult result =
+      below<PFN_vkAllocateMemory>(device, "vkAllocateMemory")(device, info, callbacks, memory);
   if (result == VK_SUCCESS) allocations[*memory] = info->allocationSize;
   return result;
 }
@@ -140,11 +154,13 @@ void release(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks
 }
 
 VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits, VkFence fence) {
-  return setting("TK_LAYER_LOSE") == "vkQueueSubmit" ? VK_ERROR_DEVICE_LOST : real_submit(queue, count, submits, fence);
+  return setting("TK_LAYER_LOSE") == "vkQueueSubmit" ? VK_ERROR_DEVICE_LOST
+                                                     : real_submit(queue, count, submits, fence);
 }
 
 VkResult wait(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
-  const VkResult result = below<PFN_vkWaitSemaphores>(device, "vkWaitSemaphores")(device, info, timeout);
+  const VkResult result =
+      below<PFN_vkWaitSemaphores>(device, "vkWaitSemaphores")(device, info, timeout);
   return setting("TK_LAYER_LOSE") == "vkWaitSemaphores" ? VK_ERROR_DEVICE_LOST : result;
 }
 

@@ -1,5 +1,6 @@
-// The host's twin of cuda/intrinsics.cuh. With it g++ compiles a kernel, which test/cpp/host_backend.cpp
-// runs one fiber to a thread. It includes no headers, because they would double the time to compile.
+// The host's twin of cuda/intrinsics.cuh. With it g++ compiles a kernel, which
+// test/cpp/host_backend.cpp runs one fiber to a thread. It includes no headers, because they would
+// double the time to compile.
 
 using uint = unsigned int;
 using int64_t = long long;
@@ -29,22 +30,30 @@ struct alignas(4 * kWords) Vector {
   uint word[kWords];
 };
 
-inline void store_two(uint64_t address, uint x, uint y) { *reinterpret_cast<Vector<2>*>(address) = {x, y}; }
+inline void store_two(uint64_t address, uint x, uint y) {
+  *reinterpret_cast<Vector<2>*>(address) = {x, y};
+}
 
 inline void store_four(uint64_t address, uint x, uint y, uint z, uint w) {
   *reinterpret_cast<Vector<4>*>(address) = {x, y, z, w};
 }
 
 inline uint multiply_high(uint a, uint b) { return uint64_t(a) * b >> 32; }
-inline uint funnel_right(uint low, uint high, uint bits) { return (uint64_t(high) << 32 | low) >> bits; }
+inline uint funnel_right(uint low, uint high, uint bits) {
+  return (uint64_t(high) << 32 | low) >> bits;
+}
 
 inline uint byte_of(uint word, int byte) { return word >> 8 * byte & 0xff; }
-inline uint with_byte(uint word, int byte, uint value) { return word ^ (byte_of(word, byte) ^ value) << 8 * byte; }
+inline uint with_byte(uint word, int byte, uint value) {
+  return word ^ (byte_of(word, byte) ^ value) << 8 * byte;
+}
 
 inline uint bits_of(float value) { return __builtin_bit_cast(uint, value); }
 inline float float_from_bits(uint bits) { return __builtin_bit_cast(float, bits); }
 inline uint64_t bits_of(double value) { return __builtin_bit_cast(uint64_t, value); }
-inline double double_from_words(uint low, uint high) { return __builtin_bit_cast(double, uint64_t(high) << 32 | low); }
+inline double double_from_words(uint low, uint high) {
+  return __builtin_bit_cast(double, uint64_t(high) << 32 | low);
+}
 
 inline float rough_reciprocal(float x) { return 1 / x; }
 inline float normal_log2(float x) { return __builtin_log2f(x < 0x1p-126f ? 0 : x); }
@@ -61,9 +70,9 @@ inline bool isnan(auto a) { return __builtin_isnan(a); }
 inline bool isinf(auto a) { return __builtin_isinf(a); }
 inline bool isfinite(auto a) { return __builtin_isfinite(a); }
 
-#define FROM_LIBM(name)                                                              \
-  template <typename Real, typename... More>                                         \
-  inline Real name(Real a, More... more) {                                           \
+#define FROM_LIBM(name)                                                                        \
+  template <typename Real, typename... More>                                                   \
+  inline Real name(Real a, More... more) {                                                     \
     return sizeof(Real) == 4 ? __builtin_##name##f(a, more...) : __builtin_##name(a, more...); \
   }
 FROM_LIBM(atan2)
