@@ -107,15 +107,12 @@ def dependent_run(device: str) -> None:
         for _ in range(2000):
             y = y + x
 
-    print(
-        f"\n{device}: µs per `y + x` in a long dependent run {timing.wall_time(run, device, seconds=0.1) / 2000:.2f}"
-    )
+    each = timing.wall_time(run, device, seconds=0.1) / 2000
+    print(f"\n{device}: µs per `y + x` in a long dependent run {each:.2f}")
 
 
 def first_use() -> None:
-    print(
-        "\ncuda: ms for the first use of the process's first kernel, of a second, and of a fused chain"
-    )
+    print("\ncuda: ms to first use a process's first kernel, its second, and a fused chain")
     with tempfile.TemporaryDirectory() as cache:
         for label in ("cold", "from the disk cache"):
             printed = subprocess.check_output(

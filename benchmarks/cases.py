@@ -97,6 +97,7 @@ class Case:
         return tkops.fuse(function) if self.kind == "chain" else function
 
 
-def read_cases(path: Path = Path(__file__).with_name("cases.txt")) -> list[Case]:
+def read_cases() -> list[Case]:
+    path = Path(__file__).with_name("cases.txt")
     lines = [line for line in path.read_text().splitlines() if line.strip() and line[0] != "#"]
     return [Case(*map(str.strip, line.split("|"))) for line in lines]

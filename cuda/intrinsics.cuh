@@ -4,7 +4,7 @@ using uint = unsigned int;
 using int64_t = long long;
 using uint64_t = unsigned long long;
 
-#define KERNEL extern "C" __global__ __launch_bounds__(BOUNDS)
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, GROUPS_PER_UNIT)
 #define SHARED __shared__ __align__(16)
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")

@@ -61,8 +61,9 @@ ROUND_TO_EVEN(16);
 
 float float_from_float16(uint bits) { return float(unpackFloat2x16(bits).x); }
 
+// The group's z is always 0. Without it, NVIDIA's compiler drops a rounding that is widened again.
 uint float16_from_float(float value) {
   precise f16vec2 pair = f16vec2(value, 0.0);
-  return packFloat2x16(pair);
+  return packFloat2x16(pair) | gl_WorkGroupID.z;
 }
 #endif

@@ -133,8 +133,12 @@ inline Run load_piece(const int operand, const int width, Address at, uint strid
   return run;
 }
 
-// How many elements of the run at `index` exist.
+// How many elements of the run at `index` exist. PADDED rows are counted as whole runs, of which
+// the last is cut short; otherwise runs go on from one row into the next, and only the last of all
+// is.
 inline uint valid_in_run(uint index) {
+  Divisor row = args.dim[0].extent;
+  if (PADDED) return min(uint(WIDTH), args.row_length - (index - quotient(index, row) * row.size));
   return RAGGED ? min(uint(WIDTH), args.inner_count - index) : uint(WIDTH);
 }
 

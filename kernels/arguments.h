@@ -18,9 +18,11 @@ struct Arguments {
   uint groups;
   uint inner_count;
   uint outer_count;
-  uint lane_bits;   // reductions: log2 of the threads that stand side by side
-  uint chunk;       // reductions: how many reduced elements one group takes
-  Divisor grid[2];  // groups along the grid's two fastest axes
+  uint row_length;   // where it is not the size of the first dim
+  uint lane_bits;    // reductions: log2 of the threads that stand side by side
+  uint chunk;        // reductions: how many reduced elements one group takes
+  uint split_bytes;  // reductions: the size of one split's sums
+  Divisor grid[2];   // groups along the grid's two fastest axes
   uint constant[CONSTANT_WORDS];
   Dim dim[INNER_RANK + OUTER_RANK];
 };

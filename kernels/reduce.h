@@ -33,9 +33,9 @@ inline void combine(INOUT(Partials) partials, uint first_bit, uint end_bit) {
   }
 }
 
-// Where a reduction is split across groups, the last operand holds `count` sums for each split.
-inline Offsets split_offsets(Offsets offsets, uint split, uint count) {
-  offsets.of[OPERANDS - 1] += split * count * uint(SIZE[OPERANDS - 1]);
+// Where a reduction is split across groups, the last operand holds a set of sums for each split.
+inline Offsets split_offsets(Offsets offsets, uint split) {
+  offsets.of[OPERANDS - 1] += split * args.split_bytes;
   return offsets;
 }
 

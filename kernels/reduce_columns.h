@@ -40,5 +40,5 @@ inline void run_group() {
     totals.of[0] = partials.of[j];
     evaluate(SUMS, runs, j, totals);
   }
-  store_runs(runs, split_offsets(origin(), split, args.inner_count), index);
+  store_runs(runs, split_offsets(origin(), split), index);
 }

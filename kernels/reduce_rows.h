@@ -57,5 +57,5 @@ inline void run_group() {
       totals.of[stage] = partials.of[0];
     }
   }
-  if (stores && lane == 0u) finish_row(split_offsets(row, split, args.outer_count), totals);
+  if (stores && lane == 0u) finish_row(split_offsets(row, split), totals);
 }

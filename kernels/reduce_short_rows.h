@@ -5,7 +5,7 @@
 #include "kernels/reduce.h"
 
 inline void run_group() {
-  uint row_length = args.grid[1].size;
+  uint row_length = args.row_length;
   uint group_rows = args.chunk;
   uint first_row = group_index() * group_rows;
   uint rows = min(group_rows, args.outer_count - first_row);

@@ -7,6 +7,8 @@ import torch
 from support import assert_same, move, outcome, random, strided, tk, whole
 from torch import bfloat16, float16, float32, int8, int32, uint8
 
+import tkops
+
 # Where PyTorch's CPU and CUDA kernels agree. `t` makes a tensor on the device under test.
 EVERYWHERE = {
     "clamp keeps NaN": (lambda t: tk.clamp(t([nan, -7.0, 7.0]), -2, 3), [nan, -2.0, 3.0]),
@@ -195,6 +197,13 @@ def test_lazy_bits_on_inputs_and_outputs(device):
     x, y, out = random((3, 7), dtype).to(device)
     tk.add(x.conj(), y._neg_view(), out=out.conj()._neg_view())
     assert_same(out, -(x.cpu().conj() - y.cpu()).conj().resolve_conj())
+
+
+def test_tensors_of_zeros_that_have_no_memory(device):
+    zeros = torch._efficientzerotensor(3, device=device)
+    assert tk.copy_(torch.ones(3, device=device), zeros).tolist() == [0] * 3
+    assert tkops.fuse(lambda: zeros.clone() + 1)().tolist() == [1] * 3
+    assert torch.ones(3, device=device).copy_(torch._efficientzerotensor(3)).tolist() == [0] * 3
 
 
 def test_an_empty_out_takes_the_layout_of_the_result(device):

@@ -20,6 +20,9 @@ def speed_up(name: str) -> Callable[..., torch.Tensor]:
         overload = getattr(packet, key)
         overload._op = _C.make_fast_call(name, overload._schema.overload_name, overload._op)
     packet._op = _C.make_fast_call(name, None, packet._op)
+    # The packet's own __call__ is Python, and would add a fifth to a small call.
+    kind = type(packet)
+    packet.__class__ = type(kind.__name__, (kind,), {"__call__": packet._op})
     torch.jit._builtins._register_builtin(packet._op, f"tk::{name}")
     return packet  # type: ignore[no-any-return]
 
@@ -45,7 +48,7 @@ def add_vulkan_device(module: ModuleType) -> None:
     )
 
     # Formatting takes a dozen operators that would each fall back to the CPU, with a warning.
-    text = torch._tensor_str._tensor_str
+    text: Callable[..., str] = torch._tensor_str._tensor_str
     _amend(
         torch._tensor_str,
         "_tensor_str",

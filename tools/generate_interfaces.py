@@ -93,9 +93,10 @@ def python_function(name: str, schema: Any, overloaded: bool) -> str:
 
 def formatted(text: str, *command: str) -> str:
     tool = str(Path(sys.executable).with_name(command[0]))
-    return subprocess.run(
+    done: subprocess.CompletedProcess[str] = subprocess.run(
         [tool, *command[1:]], input=text, cwd=ROOT, text=True, capture_output=True, check=True
-    ).stdout
+    )
+    return done.stdout
 
 
 def generate() -> dict[Path, str]:

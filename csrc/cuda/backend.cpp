@@ -44,8 +44,9 @@ class CudaBackend final : public Backend {
                 "PyTorch has no current CUDA stream");
     void* parameter = const_cast<uint32_t*>(arguments.data());  // NOLINT(*-const-cast): only read
     enter_context();
-    const Function function = static_cast<const CudaKernel*>(launch.kernel)->function;
-    driver_.check(driver_.launch(&config, function, &parameter, nullptr), "launching a kernel");
+    const auto& kernel = static_cast<const CudaKernel&>(*launch.kernel);
+    driver_.check(driver_.launch(&config, kernel.function, &parameter, nullptr),
+                  "launching a kernel");
   }
 
   c10::Allocator& allocator() override {

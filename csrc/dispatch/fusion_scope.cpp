@@ -26,15 +26,15 @@ FusionScope::FusionScope(std::vector<std::string>* log)
   }
 }
 
-void FusionScope::finish() {
+void FusionScope::finish() const {
   if (outermost_ || logs_) thread_recording().flush();
 }
 
 FusionScope::~FusionScope() {
   try {
     finish();
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): its tensors now raise when read
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The chain's tensors now raise when they are read.
   }
   if (logs_) thread_recording().log_to(nullptr);
   open_recording = previous_;

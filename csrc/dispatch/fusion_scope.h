@@ -26,7 +26,7 @@ class FusionScope {
   ~FusionScope();
 
   /// Ends the chain. The destructor does too, but cannot report a failure.
-  void finish();
+  void finish() const;
 
   /// Null unless a scope is open, and not paused, on this thread.
   static Recording* recording();

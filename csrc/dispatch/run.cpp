@@ -1,7 +1,6 @@
 #include "dispatch/run.h"
 
 #include <ATen/core/grad_mode.h>
-#include <c10/core/DeviceGuard.h>
 
 #include "cpu/reference.h"
 #include "cuda/backend.h"
@@ -46,7 +45,7 @@ void run(std::shared_ptr<Call> call, c10::Stack& stack) {
   }
   const Overload& overload = *call->overload;
   if (call->device.is_cpu()) return run_reference(overload, stack);
-  const c10::DeviceGuard guard(call->device);
+  const OnDevice on_device(call->device);
   Backend& backend = *backend_for(call->device);
   apart_from_self(overload, stack, [&](bool changed) {
     execute(changed ? describe_stack(overload, stack) : std::move(call), stack, backend);

@@ -58,6 +58,27 @@ Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Sp
                                                                : Access::kStrided);
 }
 
+bool pad_rows(Schedule& schedule, int width) {
+  Dim& row = schedule.inner.front();
+  if (schedule.inner.size() == 1 || row.size % width == 0 || row.size < width) return false;
+  schedule.variant.padded = true;
+  schedule.row_length = std::exchange(row.size, round_up(row.size, width));
+  return true;
+}
+
+int roomy_groups_per_unit(const Program& program, const Variant& variant) {
+  int registers = variant.family == Family::kColumns ? variant.width : 0;  // for its sums
+  const auto operands = program.operands();
+  for (size_t index = 0; index < operands.size() && operands[index]->kind == Node::Kind::kInput;
+       ++index) {
+    const int loads = variant.modes[index].access == Access::kShifted ? 2 : 1;
+    registers += std::max(element_size(operands[index]->dtype) * variant.width / 4, 1) *
+                 variant.runs * loads;
+  }
+  // Four groups leave a thread 64 registers, and three 80. About half of them can go on data.
+  return tune("TK_MINB", program.costly() || registers > 44 ? 2 : registers > 32 ? 3 : 4);
+}
+
 void fit_variant(Schedule& schedule, const Program& program, const Limits& limits, int width) {
   Variant& variant = schedule.variant;
   const bool by_rows = variant.family == Family::kRows || variant.family == Family::kShortRows;
@@ -72,6 +93,9 @@ void fit_variant(Schedule& schedule, const Program& program, const Limits& limit
     if (by_rows && operand->kind == Node::Kind::kOutput && program.per_row(*operand)) {
       mode = {.per_row = true};
     }
+    // Whatever is not stored in vectors is stored in one way.
+    if (operand->kind == Node::Kind::kOutput && mode.access != Access::kVector)
+      mode.access = Access::kStrided;
     per_element |= mode.access == Access::kScattered;
     variant.modes.push_back(mode);
   }
@@ -83,10 +107,16 @@ void fit_variant_to_outputs(Schedule& schedule, const Program& program, const Li
                             int width) {
   const size_t inputs = program.find(Node::Kind::kInput).size();
   const auto in_vectors = [](const Mode& mode) { return mode.access == Access::kVector; };
-  do {
-    fit_variant(schedule, program, limits, width);
-    width /= 2;
-  } while (!std::ranges::all_of(std::span(schedule.variant.modes).subspan(inputs), in_vectors));
+  const auto fits = [&](Schedule& tried) {
+    fit_variant(tried, program, limits, width);
+    return std::ranges::all_of(std::span(tried.variant.modes).subspan(inputs), in_vectors);
+  };
+  for (; !fits(schedule); width /= 2) {
+    if (Schedule padded = schedule; pad_rows(padded, width) && fits(padded)) {
+      schedule = std::move(padded);
+      return;
+    }
+  }
 }
 
 }  // namespace tk

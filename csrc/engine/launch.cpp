@@ -44,8 +44,10 @@ Launch make_launch(const Program& program, const Schedule& schedule, Backend& ba
   pack(words, schedule.groups);
   pack(words, count_of(schedule.inner));
   pack(words, count_of(schedule.outer));
+  pack(words, schedule.row_length);
   pack(words, std::countr_zero(static_cast<uint64_t>(schedule.lanes)));
   pack(words, schedule.chunk);
+  pack(words, program.extent(*program.operands().back()));
   for (const int64_t size : schedule.grid) pack_divisor(words, size);
   const auto constants = program.find(Node::Kind::kConstant);
   for (const int index : constants) {

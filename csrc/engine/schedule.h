@@ -43,10 +43,14 @@ struct Variant {
   int subgroup = 1;
   int width = 1;  ///< Elements in a run.
   int runs = 1;   ///< Runs that a thread has in flight.
+  /// Registers may be spent until only this many groups fit on a compute unit. With 0 the compiler
+  /// saves them, even by holding loads back.
+  int groups_per_unit = 0;
   int inner_rank = 1;
   int outer_rank = 0;
   int tile_width = 0;
   bool ragged = false;    ///< A run may cross the end of a row.
+  bool padded = false;    ///< Instead, each row ends in a run that is cut short.
   bool resident = false;  ///< A row stays in registers between sums.
   c10::SmallVector<Mode, 4> modes;
 
@@ -65,6 +69,7 @@ struct Schedule {
   Space inner;
   Space outer;
   int64_t groups = 0;
+  int64_t row_length = 0;
   int64_t lanes = 1;
   int64_t chunk = 0;
   std::array<int64_t, 2> grid{1, 1};

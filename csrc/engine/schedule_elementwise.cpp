@@ -21,11 +21,13 @@ Space output_space(const Program& program) {
 }
 
 int map_runs(const Program& program, int width) {
-  int widest_input = 1;
-  for (const int input : program.find(Node::Kind::kInput)) {
-    widest_input = std::max(widest_input, element_size(program.nodes[input].dtype));
+  // Broadcast inputs come from the caches, and do not count.
+  int widest = 1;
+  for (const Node* operand : program.operands()) {
+    if (program.extent(*operand) >= program.numel())
+      widest = std::max(widest, element_size(operand->dtype));
   }
-  const int runs = std::clamp(tune("TK_FLIGHT", kBytesInFlight) / (widest_input * width), 1,
+  const int runs = std::clamp(tune("TK_FLIGHT", kBytesInFlight) / (widest * width), 1,
                               width > 1 ? kMaxRuns / 2 : kMaxRuns);
   // A costly program hides latency behind arithmetic, and more copies of it only compile slower.
   return program.costly() ? std::min(runs, std::max(1, tune("TK_COSTLY", 8) / width)) : runs;
@@ -77,15 +79,14 @@ Schedule schedule_map(const Program& program, const Limits& limits) {
   } else {
     int width = natural_width(program.operands());
     // Half a vector that stays within a row beats locating each element.
-    if (schedule.inner.size() > 1 && schedule.inner.front().size * 2 == width && tune("TK_HALF", 1))
-      width /= 2;
+    if (schedule.inner.size() > 1 && schedule.inner.front().size * 2 == width) width /= 2;
     fit_variant_to_outputs(schedule, program, limits, width);
     variant.runs = map_runs(program, variant.width);
     // A flat kernel loses nothing by checking for the end, and then one serves every length.
     variant.ragged |= variant.inner_rank == 1;
   }
   variant.outer_rank = 0;
-  schedule.groups = ceil_div(program.numel(), variant.group_elements());
+  schedule.groups = ceil_div(count_of(schedule.inner), variant.group_elements());
   return schedule;
 }
 
@@ -124,8 +125,12 @@ std::optional<Schedule> schedule_tile(const Program& program, const Limits& limi
   const int64_t plane_width = count_of(schedule.inner);
   const int64_t plane_height = space[y].size;
   // 4,096 elements make a square of 64, which is 128 bytes or more on a side for all but bytes.
-  const int runs = variant.width == kVectorBytes ? tune("TK_TILE_U8", 4)
-                                                 : tune("TK_TILE_AREA", 16) / variant.width;
+  // Single elements take a register each, so their tiles are half of that.
+  const bool has_bytes = element_size(operands.back()->dtype) == 1;
+  const int runs =
+      variant.width == kVectorBytes
+          ? 4
+          : tune("TK_TILE_AREA", variant.width == 1 && !has_bytes ? 8 : 16) / variant.width;
   for (variant.runs = program.costly() ? std::max(runs / 2, 1) : runs; variant.runs > 0;
        variant.runs /= 2) {
     shape_tile(variant, plane_width, plane_height);
@@ -138,6 +143,7 @@ std::optional<Schedule> schedule_tile(const Program& program, const Limits& limi
         tile_fill(variant, plane_width, plane_height) < kMinTileFill) {
       continue;
     }
+    if (variant.width == 1) variant.groups_per_unit = roomy_groups_per_unit(program, variant);
     schedule.grid = {ceil_div(plane_width, variant.tile_width),
                      ceil_div(plane_height, variant.tile_height())};
     schedule.groups =

@@ -6,25 +6,28 @@
 namespace tk {
 namespace {
 
-// A reduction's registers leave room for about this many groups on a compute unit. Aiming at it
-// gives one full wave, with no stragglers.
-constexpr int kGroupsPerUnit = 4;
-
 // A second launch costs about as much as this many turns of a loop that waits on memory.
 constexpr int kTripsWorthSplitting = 6;
 
 // Lanes of 16 bytes that make a cache line.
 constexpr int64_t kLanesPerLine = 8;
 
-// Rows up to this many bytes go through shared memory unless they are made of whole vectors.
-constexpr int64_t kShortRowBytes = 256;
+// Rows that are not made of whole vectors go through shared memory up to these lengths. That costs
+// the same for an element of any size, so for narrow ones it pays only while a row is a few runs
+// long.
+constexpr int64_t kShortRow = 256;
+constexpr int64_t kShortNarrowRow = 24;
+
+// From this depth on, columns write too little for it to matter how their outputs are stored.
+constexpr int64_t kDeepColumns = 16;
 
 int64_t power_above(int64_t value) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
 }
 
-int64_t groups_wanted(const Limits& limits) {
-  return int64_t{limits.compute_units} * tune("TK_GROUPS", kGroupsPerUnit);
+// One full wave, with no stragglers.
+int64_t groups_wanted(const Variant& variant, const Limits& limits) {
+  return int64_t{limits.compute_units} * variant.groups_per_unit * tune("TK_WAVES", 1);
 }
 
 // In registers and shared memory, where nothing is narrower than a word.
@@ -39,17 +42,15 @@ int reduction_width(const Program& program) {
     if (!program.per_row(*operand)) streamed.push_back(operand);
   }
   // A tiny input gains nothing from vectors, and without them few kernels serve all layouts.
-  constexpr int64_t kTiny = 256;
+  constexpr int64_t kTiny = 2048;
   return streamed.empty() || program.numel() <= kTiny ? 1 : natural_width(streamed);
 }
 
-// As many runs as a thread should have in flight, but no more than there are.
+// As many runs as a thread should have in flight, or half of that if there are no more.
 int reduction_runs(const Program& program, int width, int64_t available) {
-  const int wanted = width == 1 ? tune("TK_RUNS1", 8) : tune("TK_RUNS", 4);
-  const int runs = program.costly() ? wanted / 4 : wanted;
-  return width == 1 && available > 2
-             ? runs
-             : static_cast<int>(std::min<int64_t>(runs, power_above(available)));
+  const int runs = width == 1 ? tune("TK_RUNS1", 8) : tune("TK_RUNS", 4);
+  if (program.costly()) return runs / 4;
+  return available <= runs / 2 ? runs / 2 : runs;
 }
 
 // Shares out `count` reduced elements, of which a group takes `per_trip` in a turn of its loop.
@@ -58,7 +59,8 @@ void split_across_groups(Schedule& schedule, int64_t count, int64_t per_trip,
   const int64_t trips = ceil_div(count, per_trip);
   int64_t splits = ceil_div(trips, limits.max_trips);
   if (trips > tune("TK_SPLIT_TRIPS", kTripsWorthSplitting)) {
-    splits = std::max(splits, std::min(trips, groups_wanted(limits) / schedule.grid[0]));
+    splits = std::max(splits,
+                      std::min(trips, groups_wanted(schedule.variant, limits) / schedule.grid[0]));
   }
   schedule.chunk = ceil_div(trips, splits) * per_trip;
   schedule.splits = ceil_div(count, schedule.chunk);
@@ -71,17 +73,21 @@ Schedule schedule_rows(const Program& program, const DimOrder& order, const Limi
                     .inner = make_space(program, select(program, order, true)),
                     .outer = make_space(program, select(program, order, false))};
   Variant& variant = schedule.variant;
-  fit_variant_to_outputs(schedule, program, limits, reduction_width(program));
+  const int width = reduction_width(program);
+  if (walked_once && tune("TK_PAD", 1)) pad_rows(schedule, width);
+  fit_variant_to_outputs(schedule, program, limits, width);
   const int64_t rows = count_of(schedule.outer);
   const int64_t row_runs = ceil_div(count_of(schedule.inner), variant.width);
-  variant.runs = reduction_runs(program, variant.width, row_runs);
+  // Four lanes to a row read whole sectors, which is worth more than deep loads.
+  variant.runs = reduction_runs(program, variant.width, ceil_div(row_runs, tune("TK_QUAD", 4)));
+  variant.groups_per_unit = roomy_groups_per_unit(program, variant);
 
   // Fewer lanes leave less to combine and fewer idle at the row's end, while rows are plentiful.
   int64_t& lanes = schedule.lanes;
   lanes = std::min<int64_t>(power_above(ceil_div(row_runs, variant.runs)), limits.threads);
   const auto better_halved = [&] {
     const bool idle = round_up(row_runs, lanes * variant.runs) * 8 > row_runs * 9;
-    const bool plentiful = rows * lanes / 2 >= 4 * groups_wanted(limits) * limits.threads;
+    const bool plentiful = rows * lanes / 2 >= 4 * groups_wanted(variant, limits) * limits.threads;
     return plentiful && lanes > kLanesPerLine &&
            (idle || lanes > tune("TK_LANES", limits.subgroup)) &&
            row_runs <= lanes / 2 * variant.runs * std::min(limits.max_trips, 8);
@@ -101,7 +107,7 @@ std::optional<Schedule> schedule_short_rows(const Program& program, const DimOrd
                                             const Limits& limits) {
   const int width = reduction_width(program);
   const int64_t length = program.reduced_numel();
-  if (length % width == 0 || length * kVectorBytes > tune("TK_SHORT", kShortRowBytes) * width ||
+  if (length % width == 0 || length > tune("TK_SHORT", width > 4 ? kShortNarrowRow : kShortRow) ||
       is_small(program, limits)) {
     return std::nullopt;
   }
@@ -125,9 +131,9 @@ std::optional<Schedule> schedule_short_rows(const Program& program, const DimOrd
   // Each group starts on a whole run.
   schedule.chunk = variant.group_elements() / length / width * width;
   if (schedule.chunk == 0) return std::nullopt;
-  schedule.lanes =
-      std::clamp<int64_t>(power_above(limits.threads / schedule.chunk + 1) / 2, 1, limits.subgroup);
-  schedule.grid[1] = length;
+  schedule.lanes = std::clamp<int64_t>(power_above((limits.threads / schedule.chunk) + 1) / 2, 1,
+                                       limits.subgroup);
+  schedule.row_length = length;
   schedule.groups = ceil_div(count_of(outer), schedule.chunk);
   return schedule;
 }
@@ -139,20 +145,26 @@ Schedule schedule_columns(const Program& program, const DimOrder& order, const L
   Variant& variant = schedule.variant;
   // A thread keeps a sum for each element of its run, in at most two vectors' worth of registers.
   int width = std::min(reduction_width(program), 2 * kVectorBytes / sum_size(program));
-  // Short rows are read by narrow runs that divide them, rather than by wide ones left half empty.
+  // Short ragged rows are read an element at a time, rather than by runs left half empty.
   const int64_t row = schedule.inner.front().size;
-  while (row % width != 0 && row < tune("TK_NARROW", 4) * width) width /= 2;
-  fit_variant(schedule, program, limits, width);
+  if (row % width != 0 && row < tune("TK_NARROW", 4) * width) width = 1;
   const int64_t depth = count_of(schedule.outer);
+  if (depth >= kDeepColumns && tune("TK_PAD", 1)) pad_rows(schedule, width);
+  fit_variant(schedule, program, limits, width);
   variant.runs = reduction_runs(program, width, depth);
+  variant.groups_per_unit = roomy_groups_per_unit(program, variant);
 
   // Groups turn from wide to deep until there are enough of them.
   const int64_t row_runs = ceil_div(count_of(schedule.inner), width);
   int64_t& lanes = schedule.lanes;
   lanes = std::min<int64_t>(power_above(row_runs), limits.threads);
-  const int64_t min_lanes = width == 1 ? 4 * kLanesPerLine : tune("TK_MIN_LANES", kLanesPerLine);
+  // They stay a cache line wide, unless the input is so small that only latency counts.
+  const int64_t line = width == 1 ? 4 * kLanesPerLine : tune("TK_MIN_LANES", kLanesPerLine);
+  const int64_t min_lanes = program.numel() <= 4 * groups_wanted(variant, limits) * limits.threads
+                                ? line / tune("TK_THIN", 4)
+                                : line;
   while (lanes > min_lanes &&
-         ceil_div(row_runs, lanes) < tune("TK_COL_WAVES", 1) * groups_wanted(limits) &&
+         ceil_div(row_runs, lanes) < tune("TK_COL_WAVES", 1) * groups_wanted(variant, limits) &&
          limits.threads / lanes * variant.runs < depth) {
     lanes /= 2;
   }
@@ -167,7 +179,7 @@ Schedule schedule_reduction(const Program& program, const DimOrder& order, const
   if (!program.reduced[order.front()]) return schedule_columns(program, order, limits);
   if (auto schedule = schedule_short_rows(program, order, limits)) return *std::move(schedule);
   Schedule schedule = schedule_rows(program, order, limits, /*walked_once=*/true);
-  split_across_groups(schedule, program.reduced_numel(), row_elements_per_trip(schedule), limits);
+  split_across_groups(schedule, count_of(schedule.inner), row_elements_per_trip(schedule), limits);
   return schedule;
 }
 
@@ -175,10 +187,10 @@ std::optional<Schedule> schedule_whole_rows(const Program& program, const DimOrd
                                             const Limits& limits) {
   if (!program.reduced[order.front()]) return std::nullopt;
   Schedule schedule = schedule_rows(program, order, limits, /*walked_once=*/false);
-  const int64_t trips = ceil_div(program.reduced_numel(), row_elements_per_trip(schedule));
+  const int64_t trips = ceil_div(count_of(schedule.inner), row_elements_per_trip(schedule));
   const bool idles_device = trips > kTripsWorthSplitting && schedule.grid[0] < limits.compute_units;
   if (trips > limits.max_trips || idles_device) return std::nullopt;
-  schedule.chunk = program.reduced_numel();
+  schedule.chunk = count_of(schedule.inner);
   schedule.groups = schedule.grid[0];
   return schedule;
 }

@@ -6,7 +6,6 @@
 #include <bit>
 #include <sstream>
 
-#include "engine/access.h"  // TUNE
 #include "engine/launch.h"
 
 namespace tk {
@@ -166,8 +165,7 @@ class Generator {
     define("FAMILY", kFamilyNames.at(static_cast<size_t>(variant_.family)));
     define("KERNEL_NAME", source_.name);
     define("THREADS", variant_.threads);
-    define("BOUNDS",
-           tune("TK_MINB", 0) ? c10::str("THREADS, ", tune("TK_MINB", 0)) : "THREADS");  // TUNE
+    define("GROUPS_PER_UNIT", variant_.groups_per_unit);
     define("THREAD_BITS", bits_in(variant_.threads));
     define("SUBGROUP_BITS", bits_in(variant_.subgroup));
     define("WIDTH", variant_.width);
@@ -175,6 +173,7 @@ class Generator {
     define("INNER_RANK", variant_.inner_rank);
     define("OUTER_RANK", variant_.outer_rank);
     define_flag("RAGGED", variant_.ragged);
+    define_flag("PADDED", variant_.padded);
     define("CONSTANT_WORDS", std::max(constant_words_, 1));
     write_sum_constants();
     write_operand_constants();
@@ -267,10 +266,9 @@ std::string source_key(const Program& program, const Variant& variant) {
       key.push_back(static_cast<char>(value >> 8));
     }
   };
-  append(tune("TK_MINB", 0));  // TUNE
-  append(variant.family, variant.threads, variant.width, variant.runs, variant.inner_rank,
-         variant.outer_rank, variant.tile_width, variant.ragged, variant.resident,
-         variant.modes.size());
+  append(variant.family, variant.groups_per_unit, variant.threads, variant.width, variant.runs,
+         variant.inner_rank, variant.outer_rank, variant.tile_width, variant.ragged, variant.padded,
+         variant.resident, variant.modes.size());
   for (const Mode& mode : variant.modes)
     append(mode.access, mode.linear, mode.transposed, mode.per_row);
   for (const Node& node : program.nodes) {

@@ -2,10 +2,10 @@
 
 #include <ATen/EmptyTensor.h>
 #include <c10/core/CPUAllocator.h>
-#include <c10/core/DeviceGuard.h>
 
 #include "fuse/deferred.h"
 #include "fuse/tiles.h"
+#include "ops/execute.h"
 
 namespace tk {
 namespace {
@@ -184,7 +184,7 @@ std::shared_ptr<const Recording::Compiled> Recording::compile() {
         partition(steps_, std::ranges::any_of(steps_, on_cpu) ? is_tileable : always);
     for (const Group& group : compiled->groups) {
       const c10::Device device = device_of(group, steps_);
-      const c10::DeviceGuard guard(device);
+      const OnDevice on_device(device);
       Backend* const backend = find_backend_(device);
       compiled->plans.push_back(backend != nullptr ? std::optional(Plan(group.program, *backend))
                                                    : std::nullopt);
@@ -195,7 +195,7 @@ std::shared_ptr<const Recording::Compiled> Recording::compile() {
 
 void Recording::run(const Group& group, const std::optional<Plan>& plan) {
   if (plan) {
-    const c10::DeviceGuard guard(device_of(group, steps_));
+    const OnDevice on_device(device_of(group, steps_));
     for (const int output : group.outputs) {
       const c10::Storage& storage = steps_[group.members[output].step].storage;
       storage.set_data_ptr_noswap(storage.allocator()->allocate(storage.nbytes()));

@@ -101,7 +101,7 @@ class Tiling {
   }
 
   // The only tile's result can hand over its memory, rather than be copied.
-  bool adopt(size_t member, const at::Tensor& value) const {
+  [[nodiscard]] bool adopt(size_t member, const at::Tensor& value) const {
     const Step& step = steps_[group_.members[member].step];
     if (value.strides() != step.call->strides || value.storage_offset() != 0 ||
         value.storage().use_count() > 1 || value.use_count() > 1)

@@ -26,10 +26,11 @@ void append_number(MemoKey& key, const c10::Scalar& number) {
 
 void append_tensor(MemoKey& key, const at::Tensor& tensor) {
   const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
+  const int traits = (impl.is_conj() ? 1 : 0) | (impl.is_neg() ? 2 : 0) |
+                     (impl._is_zerotensor() ? 4 : 0) | (impl.is_wrapped_number() ? 8 : 0);
   int64_t word = impl.dim();
-  for (const int64_t field : {static_cast<int>(tensor.scalar_type()), misalignment_of(tensor),
-                              static_cast<int>(impl.is_conj()), static_cast<int>(impl.is_neg()),
-                              static_cast<int>(impl.is_wrapped_number())}) {
+  for (const int64_t field :
+       {static_cast<int>(tensor.scalar_type()), misalignment_of(tensor), traits}) {
     word = (word << 6) | field;
   }
   key.push_back((word << 16) | device_word(impl.device()));

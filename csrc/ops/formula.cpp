@@ -97,6 +97,7 @@ Value Formula::read(int argument, ScalarType dtype) {
   const at::Tensor& input = tensor(argument);
   check_device(input);
   tensors_read_.push_back(&input);
+  if (input._is_zerotensor()) return constant(0, dtype);  // it has no memory
   const int loaded = call_.program.add_input(
       input.scalar_type(),
       {.buffer = argument,
@@ -168,6 +169,7 @@ void Formula::set_contiguous() { set_strides(c10::contiguous_strides(call_.sizes
 
 Value Formula::fit_to_written(Value result, const at::Tensor& written) {
   check_device(written);
+  check(!written._is_zerotensor(), "ZeroTensors are immutable; write to a clone()");
   const ScalarType wanted = written.scalar_type();
   check(out_dtype_ != OutDtype::kSame || dtype(result) == wanted, "expected an output of dtype ",
         dtype(result), ", but got ", wanted);

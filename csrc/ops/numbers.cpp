@@ -24,6 +24,7 @@ auto with_type(ScalarType dtype, const Action& action) {
 c10::Scalar number_in(const c10::IValue& argument) {
   if (!argument.isTensor()) return argument.toScalar();
   const at::Tensor& tensor = argument.toTensor();
+  if (tensor._is_zerotensor()) return 0;
   c10::Scalar number = with_type(tensor.scalar_type(), [&]<typename Element>(Element) {
     return c10::Scalar(c10::load<Element>(tensor.const_data_ptr()));
   });

@@ -17,9 +17,10 @@ struct Span {
 Span span_of(const at::Tensor& tensor, int64_t period = 0) {
   Span span{.start = reinterpret_cast<intptr_t>(tensor.const_data_ptr()),
             .length = tensor.element_size()};
-  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-    const int64_t stride = tensor.stride(dim) * tensor.element_size();
-    span.length += (tensor.size(dim) - 1) * (period == 0 ? stride : stride % period);
+  const c10::IntArrayRef sizes = tensor.sizes();
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    const int64_t stride = tensor.strides()[dim] * tensor.element_size();
+    span.length += (sizes[dim] - 1) * (period == 0 ? stride : stride % period);
   }
   return span;
 }

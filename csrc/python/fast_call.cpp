@@ -85,7 +85,8 @@ std::optional<IValue> convert(PyObject* object, const Parameter& parameter, Read
       if (const auto number = to_number(object)) return at::native::wrapped_scalar_tensor(*number);
       return std::nullopt;
     case TypeKind::NumberType:
-      if (!is_tensor(object)) return to_number(object);
+      if (const auto number = to_number(object)) return IValue(*number);
+      if (!is_tensor(object)) return std::nullopt;
       if (const at::Tensor& tensor = THPVariable_Unpack(object);
           reading != Reading::kStrict && tensor.dim() == 0 && !tensor.requires_grad()) {
         return tensor.item();
@@ -158,12 +159,12 @@ const Signature* choose(const Function& function, const Given& given, c10::Stack
 }
 
 // Whether PyTorch's binding would make no more of it than we do.
-bool is_plain(py::handle object) {
-  PyObject* const raw = object.ptr();
-  if (PyList_Check(raw) || PyTuple_Check(raw))
-    return std::all_of(object.begin(), object.end(), is_plain);
-  return raw == Py_None || THPVariable_CheckExact(raw) || PyUnicode_Check(raw) ||
-         THPDtype_Check(raw) || to_number(raw);
+bool is_plain(PyObject* object) {
+  if (PyList_Check(object) || PyTuple_Check(object))
+    return std::ranges::all_of(
+        std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)), is_plain);
+  return object == Py_None || THPVariable_CheckExact(object) || PyUnicode_Check(object) ||
+         THPDtype_Check(object) || to_number(object);
 }
 
 void refuse_plain_arguments(const Function& function, std::span<PyObject* const> objects) {

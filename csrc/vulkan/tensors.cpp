@@ -110,7 +110,7 @@ const at::Tensor& resize(const at::Tensor& self, c10::IntArrayRef sizes,
     reshape_storage(self, sizes, c10::contiguous_strides(sizes), self.storage_offset());
     self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
   }
-  return self;
+  return self;  // NOLINT(bugprone-return-const-ref-from-parameter): as the schema has it
 }
 
 at::Tensor& set_storage(at::Tensor& self, c10::Storage storage, int64_t offset,

@@ -15,7 +15,8 @@ namespace {
 
 bool has_same_bytes(const at::Tensor& a, const at::Tensor& b) {
   return a.dtype() == b.dtype() && a.sizes() == b.sizes() && a.strides() == b.strides() &&
-         a.is_conj() == b.is_conj() && a.is_neg() == b.is_neg();
+         a.is_conj() == b.is_conj() && a.is_neg() == b.is_neg() &&
+         a._is_zerotensor() == b._is_zerotensor();
 }
 
 void copy_lazy_bits(const at::Tensor& to, const at::Tensor& from) {

@@ -64,10 +64,10 @@ testing::AssertionResult matches(const at::Tensor& got, const at::Tensor& want, 
   }
   // Results are of the order of 1, so a sum that cancels is allowed the same absolute error.
   const double tolerance = ulps * epsilon(want.scalar_type());
-  const int64_t wrong = got.isclose(want, tolerance, tolerance, /*equal_nan=*/true)
-                            .logical_not()
-                            .sum()
-                            .item<int64_t>();
+  const auto wrong = got.isclose(want, tolerance, tolerance, /*equal_nan=*/true)
+                         .logical_not()
+                         .sum()
+                         .item<int64_t>();
   return wrong == 0 ? testing::AssertionSuccess()
                     : testing::AssertionFailure() << wrong << " of " << want.numel() << " differ";
 }

@@ -161,8 +161,6 @@ c10::Allocator& HostBackend::allocator() {
 }  // namespace tk::test
 
 // What test/host/cuda/intrinsics.cuh declares.
-// NOLINTBEGIN(misc-use-internal-linkage, bugprone-reserved-identifier,
-// readability-identifier-naming)
 extern "C" {
 uint32_t thread_index() { return tk::test::Fibers::get().thread(); }
 uint32_t group_index() { return tk::test::Fibers::get().group(); }
@@ -172,6 +170,6 @@ uint32_t shuffle_xor(uint32_t word, uint32_t mask) {
 }
 
 // PyTorch keeps its registries until exit, and builds its containers without the sanitizer.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 const char* __asan_default_options() { return "detect_leaks=0:detect_container_overflow=0"; }
 }
-// NOLINTEND(misc-use-internal-linkage, bugprone-reserved-identifier, readability-identifier-naming)

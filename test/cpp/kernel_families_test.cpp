@@ -37,10 +37,11 @@ const std::vector<Case>& cases() {
     {"odd_rows", "rows", [](auto t) { return random({9, 1001}, t); }, nullptr, {1}},
     {"long_row", "rows", [](auto t) { return random({130003}, t); }, nullptr, {0}},
     {"around_channels", "rows", [](auto t) { return random({5, 7, 169}, t); }, nullptr, {0, 2}},
-    {"short_rows", "short_rows", [](auto t) { return random({301, 49}, t); }, nullptr, {1}},
+    {"short_rows", "short_rows", [](auto t) { return random({601, 21}, t); }, nullptr, {1}},
     {"tiny_rows", "short_rows", [](auto t) { return random({3001, 3}, t); }, nullptr, {1}},
     {"columns", "columns", [](auto t) { return random({901, 64}, t); }, nullptr, {0}},
     {"odd_columns", "columns", [](auto t) { return random({3, 41, 101}, t); }, nullptr, {1}},
+    {"shallow_columns", "columns", [](auto t) { return random({5, 3, 301}, t); }, nullptr, {1}},
     {"three_columns", "columns", [](auto t) { return random({9001, 3}, t); }, nullptr, {0}},
   };
   // clang-format on
