@@ -15,7 +15,7 @@ PACKAGES := g++ git cmake ninja-build python3-dev python3-venv libgtest-dev \
 CPP_FILES = $(shell find csrc examples include test -name '*.cpp' -o -name '*.h' -o -name '*.cuh')
 DEVICE_FILES = $(wildcard kernels/*.h cuda/*.cuh glsl/*.glsl)
 
-.PHONY: build packages demo test lint format interfaces bench clean
+.PHONY: build packages demo test sanitize lint format interfaces bench clean
 
 build: $(VENV)/installed
 	@echo "Building tkops for PyTorch $(TORCH)"
@@ -45,6 +45,11 @@ demo: build
 test: build
 	ctest --test-dir $(TK_BUILD_DIR)/test/cpp -j $(JOBS) --output-on-failure --no-tests=error
 	$(BIN)/python -m pytest -n $(JOBS)
+
+# Needs an NVIDIA GPU and the CUDA toolkit. Without the cache each tensor has an allocation of its own.
+sanitize: build
+	for tool in memcheck racecheck; do PYTORCH_NO_CUDA_MEMORY_CACHING=1 \
+	  compute-sanitizer --tool $$tool --error-exitcode 1 $(BIN)/python test/sanitize.py || exit; done
 
 lint: build
 	$(BIN)/ruff format --check .

@@ -133,6 +133,7 @@ class TestTensors:
             lambda t: t.view(torch.int32).chunk(2, 1)[1].contiguous(),
             lambda t: t.resize_(5, 4, 6)[:3],
             lambda t: t.resize_(2, 2),
+            lambda t: torch.cat([t, t.new_empty(0), t[:, :2].half()], -2),
             lambda t: t.new_empty(0).set_(t.untyped_storage(), 5, (3, 2), (1, 4)),
             lambda t: t.new_empty(0).set_(t[1]),
             lambda t: t.set_(),
@@ -154,6 +155,7 @@ class TestTensors:
                 + x[2, 2].expand(3, 3)
                 + x.diagonal()[:3]
             )
+            y = y * torch.mul(*x[1:].chunk(2, 1)) + torch.stack(x.unbind()[:3])[:, :3]
             return torch.autograd.grad(y.reshape(-1)[1:].sum(), x)[0]
 
         assert_same(gradient(V), gradient("cpu"), exact=False)

@@ -1,8 +1,6 @@
 // aten's operators on Vulkan tensors: our kernels for those in the table, the CPU for the rest.
 
 #include <ATen/native/CPUFallback.h>
-#include <ATen/native/Resize.h>
-#include <ATen/ops/zeros.h>
 #include <c10/util/env.h>
 
 #include <mutex>
@@ -101,25 +99,6 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   }
 }
 
-// How cpu_fallback() returns a result to a tensor that the operator writes.
-at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
-  if (to.sizes() != from.sizes()) to.resize_(from.sizes(), from.suggest_memory_format());
-  return to.copy_(from);
-}
-
-// Forward-mode autograd's missing tangents.
-at::Tensor real_zeros(c10::IntArrayRef sizes, std::optional<ScalarType> dtype,
-                      std::optional<c10::Layout> layout, std::optional<c10::Device> device,
-                      std::optional<bool> pinned) {
-  return at::zeros(sizes, dtype, layout, device, pinned);
-}
-
-c10::Scalar item(const at::Tensor& self) { return self.cpu().item(); }
-
-bool equal(const at::Tensor& self, const at::Tensor& other) {
-  return self.sizes() == other.sizes() && self.eq(other).cpu().all().item<bool>();
-}
-
 }  // namespace
 
 TORCH_LIBRARY_IMPL(_, Vulkan, m) {
@@ -135,10 +114,6 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   }
   for (const char* name : kAlwaysOnHost)
     m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());
-  m.impl("_copy_from_and_resize", copy_from_and_resize);
-  m.impl("_local_scalar_dense", item);
-  m.impl("_efficientzerotensor", real_zeros);
-  m.impl("equal", equal);
 }
 
 }  // namespace tk

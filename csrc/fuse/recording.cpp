@@ -26,6 +26,11 @@ c10::Storage empty_storage(const Call& call, Backend* backend) {
           backend != nullptr ? &backend->allocator() : c10::GetCPUAllocator(), /*resizable=*/true};
 }
 
+// Unlike tensor.storage(), this does not ask for the data.
+const c10::Storage& storage_of(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->unsafe_storage();
+}
+
 bool is_held(const Step& step) { return !step.computed && step.storage.use_count() > 1; }
 
 c10::Device device_of(const Group& group, std::span<const Step> steps) {
@@ -52,8 +57,7 @@ struct Recording::Compiled {
   std::vector<std::optional<Plan>> plans;
 };
 
-std::optional<int> Recording::pending_step(const at::Tensor& tensor) const {
-  const c10::Storage& storage = tensor.unsafeGetTensorImpl()->unsafe_storage();
+std::optional<int> Recording::pending_step(const c10::Storage& storage) const {
   for (int index = static_cast<int>(steps_.size()) - 1; index >= 0; --index) {
     if (!steps_[index].computed && steps_[index].storage.is_alias_of(storage)) return index;
   }
@@ -66,7 +70,7 @@ bool Recording::is_full(size_t arguments) const {
 }
 
 int Recording::source_of(const at::Tensor& tensor) {
-  if (const auto pending = pending_step(tensor)) return *pending;
+  if (const auto pending = pending_step(storage_of(tensor))) return *pending;
   const auto known =
       std::ranges::find_if(steps_, [&](const Step& step) { return step.tensor.is_same(tensor); });
   if (known != steps_.end()) return static_cast<int>(known - steps_.begin());
@@ -89,7 +93,7 @@ bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
   // A pending result has no views, so updating it in place is just giving its storage another
   // value.
   const auto updated =
-      overload.in_place() ? pending_step(arguments.front().toTensor()) : std::nullopt;
+      overload.in_place() ? pending_step(storage_of(arguments.front().toTensor())) : std::nullopt;
   const bool writes_memory = overload.written >= 0 && !updated;
   const auto is_empty = [&](const c10::IValue& argument) {
     return is_operand(argument) && argument.toTensor().numel() == 0;
@@ -140,8 +144,12 @@ void Recording::flush(std::string_view reason) {
 }
 
 void Recording::demand(const c10::Storage& storage) {
-  if (std::this_thread::get_id() != owner_) return flush("another thread needs a result");
-  const Lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (!pending_step(storage)) return;
+  if (std::this_thread::get_id() != owner_) {
+    lock.unlock();
+    return flush("another thread needs a result");  // it may go on to write, unseen
+  }
   // A sum is too dear to compute twice, so those that are held and needed now are kept too.
   std::vector<bool> needed(steps_.size());
   for (size_t index = steps_.size(); index-- > 0;) {

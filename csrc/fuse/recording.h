@@ -37,7 +37,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   struct Compiled;
   using Lock = std::scoped_lock<std::recursive_mutex>;
 
-  [[nodiscard]] std::optional<int> pending_step(const at::Tensor& tensor) const;
+  [[nodiscard]] std::optional<int> pending_step(const c10::Storage& storage) const;
   [[nodiscard]] bool is_full(size_t arguments) const;
   int source_of(const at::Tensor& tensor);
   void compute_wanted(std::string_view reason);
