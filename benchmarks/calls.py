@@ -89,9 +89,10 @@ def chains(device: str) -> None:
         "tk, unfused": with_tk_names,
         "fuse, tk names": tkops.fuse(with_tk_names),
         "fuse, plain operators": tkops.fuse(with_operators),
-        "TorchScript, tk names": torch.jit.script(with_tk_names),
         "torch.compile, tkops": torch.compile(with_operators, backend="tkops"),
     }
+    if hasattr(torch.jit, "script"):
+        functions["TorchScript, tk names"] = torch.jit.script(with_tk_names)
     if device == "cuda":
         functions["torch.compile, Inductor"] = torch.compile(with_operators)
     print(f"\n{device}: host µs per chain of four operators")

@@ -77,6 +77,14 @@ def writes(expression: str, device: str) -> None:
     )
 
 
+def torchscript(device: str) -> None:
+    scripted = torch.jit.script(with_tk_names)
+    x = torch.rand(8191, 4099, device=device)
+    for _ in range(3):  # TorchScript profiles a function before it optimises it
+        scripted(x)
+    compare("TorchScript: hardswish of f32 [8191,4099]", scripted, with_operators, [x], device)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", nargs="?", default="cuda" if torch.cuda.is_available() else "cpu")
@@ -86,11 +94,8 @@ def main() -> None:
         gradients(expression, device)
     for expression in WRITES:
         writes(expression, device)
-    scripted = torch.jit.script(with_tk_names)
-    x = torch.rand(8191, 4099, device=device)
-    for _ in range(3):  # TorchScript profiles a function before it optimises it
-        scripted(x)
-    compare("TorchScript: hardswish of f32 [8191,4099]", scripted, with_operators, [x], device)
+    if hasattr(torch.jit, "script"):
+        torchscript(device)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import os
 import pytest
 import support
 import torch
+import torchscript  # noqa: F401
 
 # Workers would otherwise each start a thread per core.
 if "PYTEST_XDIST_WORKER" in os.environ:

@@ -73,7 +73,9 @@ def test_the_libtorch_example_builds_against_the_installed_package(installed, tm
     prefix = run(python, "-c", "import tkops; print(tkops.cmake_prefix_path)", cwd=tmp_path).strip()
     run("cmake", "-S", example, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
-    run(python, example / "save_model.py", "model.pt", cwd=tmp_path)
+    scripts = [str(ROOT / "test/torchscript.py"), str(example / "save_model.py")]
+    both = f"import runpy; [runpy.run_path(path, run_name='__main__') for path in {scripts}]"
+    run(python, "-c", both, "model.pt", cwd=tmp_path)
     printed = run(tmp_path / "run_model", "model.pt", cwd=tmp_path)
     assert sorted(printed.splitlines()) == sorted(f"{device}: ok" for device in DEVICES)
     assert "libtorch_python" not in run("ldd", tmp_path / "run_model")
