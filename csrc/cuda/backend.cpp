@@ -6,12 +6,9 @@
 
 #include "cuda/compiler.h"
 #include "cuda/driver.h"
-#include "engine/access.h"  // TUNE
 
 namespace tk::cuda {
 namespace {
-
-constexpr int kFirstWithDependentLaunch = 90;
 
 struct CudaKernel final : Kernel {
   Function function = nullptr;
@@ -21,6 +18,14 @@ int attribute(int device, Attribute which) {
   int value = 0;
   Driver::get().check(Driver::get().attribute(&value, which, device), "asking about the GPU");
   return value;
+}
+
+// sm_90 can start a kernel while the one before it drains, and from CUDA 12.3 graphs can capture
+// that.
+bool has_dependent_launch(int architecture) {
+  int version = 0;
+  Driver::get().check(Driver::get().version(&version), "asking about the driver");
+  return architecture >= 90 && version >= 12030;
 }
 
 class CudaBackend final : public Backend {
@@ -35,11 +40,10 @@ class CudaBackend final : public Backend {
 
   void launch(const Launch& launch, std::span<const uint32_t> arguments) override {
     static constexpr DependentLaunch kDependent;
-    LaunchConfig config{
-        .grid = {launch.groups, 1, 1},
-        .block = {static_cast<unsigned>(limits().threads), 1, 1},
-        .attributes = &kDependent,
-        .attribute_count = architecture_ >= kFirstWithDependentLaunch && pdl_ ? 1U : 0U};
+    LaunchConfig config{.grid = {launch.groups, 1, 1},
+                        .block = {static_cast<unsigned>(limits().threads), 1, 1},
+                        .attributes = &kDependent,
+                        .attribute_count = overlaps_ ? 1U : 0U};
     TORCH_CHECK(driver_.current_stream(index_, &config.stream) == 0,
                 "PyTorch has no current CUDA stream");
     void* parameter = const_cast<uint32_t*>(arguments.data());  // NOLINT(*-const-cast): only read
@@ -81,16 +85,14 @@ class CudaBackend final : public Backend {
   c10::DeviceIndex index_;
   int architecture_;
   Context context_ = nullptr;
-  bool pdl_ = tune("TK_PDL", 1);  // TUNE
+  bool overlaps_ = has_dependent_launch(architecture_);
 };
 
 }  // namespace
 
 Limits limits_for(int multiprocessors) {
-  return {.threads = tune("TK_THREADS", 256),
-          .subgroup = 32,
-          .shared_bytes = 48 * 1024,
-          .compute_units = multiprocessors};
+  return {
+      .threads = 256, .subgroup = 32, .shared_bytes = 48 * 1024, .compute_units = multiprocessors};
 }
 
 Backend& backend(c10::DeviceIndex index) {

@@ -57,6 +57,7 @@ struct Driver {
 
   at::DynamicLibrary library{"libcuda.so.1", nullptr, /*leak_handle=*/true};
   Import<Status, const char**> error_string{library, "cuGetErrorString"};
+  Import<int*> version{library, "cuDriverGetVersion"};
   Import<int*, int> device{library, "cuDeviceGet"};
   Import<int*, Attribute, int> attribute{library, "cuDeviceGetAttribute"};
   Import<Context*, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain"};
@@ -75,7 +76,8 @@ struct Driver {
 struct Nvrtc {
   static const Nvrtc& get();
 
-  at::DynamicLibrary library{"libnvrtc.so.13", "libnvrtc.so.12", /*leak_handle=*/true};
+  // PyTorch's own link to it leads to the right version, but loads only where there is a driver.
+  at::DynamicLibrary library{"libcaffe2_nvrtc.so", "libnvrtc.so.13", /*leak_handle=*/true};
   Import<int*, int*> version{library, "nvrtcVersion"};
   Import<int*> architecture_count{library, "nvrtcGetNumSupportedArchs"};
   Import<int*> architectures{library, "nvrtcGetSupportedArchs"};
