@@ -31,14 +31,11 @@ def develop(ops: Any, photo: torch.Tensor, gains: torch.Tensor) -> Results:
 
 
 def milliseconds(function: Callable[[], Results], device: str) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        for _ in range(5):
-            function()
-        torch.get_device_module(device).synchronize(device)
-        return (time.perf_counter() - start) / 5 * 1e3
-
-    return statistics.median(once() for _ in range(7))
+    start = time.perf_counter()
+    for _ in range(5):
+        function()
+    torch.get_device_module(device).synchronize(device)
+    return (time.perf_counter() - start) / 5 * 1e3
 
 
 def show(device: str, photo: torch.Tensor, gains: torch.Tensor, expected: Results) -> bool:
@@ -50,13 +47,15 @@ def show(device: str, photo: torch.Tensor, gains: torch.Tensor, expected: Result
     }
     if not device.startswith("vulkan"):  # PyTorch has no kernels of its own there
         ways["PyTorch"] = lambda: develop(torch, *inputs)
+    rounds = [{name: milliseconds(way, device) for name, way in ways.items()} for _ in range(9)]
     all_agree = True
     for name, way in ways.items():
         agrees = all(
             torch.allclose(got.cpu(), want, atol=1e-4)
             for got, want in zip(way(), expected, strict=True)
         )
-        print(f"  {name:10} {milliseconds(way, device):8.3f} ms  {'ok' if agrees else 'WRONG'}")
+        median = statistics.median(times[name] for times in rounds)
+        print(f"  {name:10} {median:8.3f} ms  {'ok' if agrees else 'WRONG'}")
         all_agree &= agrees
     return all_agree
 

@@ -7,6 +7,8 @@
 #include <torch/csrc/autograd/python_variable.h>
 #include <torch/csrc/utils/python_numbers.h>
 
+#include <ranges>
+
 #include "ops/table.h"
 
 namespace tk::python {
@@ -122,28 +124,34 @@ struct Given {
   [[nodiscard]] PyObject* keyword(PyObject* name) const {
     for (Py_ssize_t index = 0; index < std::ssize(values); ++index) {
       PyObject* const given = PyTuple_GET_ITEM(names, index);
-      if (given == name || PyUnicode_Compare(given, name) == 0) return values[index];
+      const bool interned = PyUnicode_CHECK_INTERNED(given) != 0;
+      if (interned ? given == name : PyUnicode_Compare(given, name) == 0) return values[index];
     }
     return nullptr;
   }
 };
 
 bool parse(const Signature& signature, const Given& given, Reading reading, c10::Stack& stack) {
-  if (given.positional.size() + given.values.size() > signature.parameters.size()) return false;
+  // Names are quicker to check than values, and rule out most overloads.
+  size_t keywords_known = 0;
+  for (const Parameter& parameter :
+       signature.parameters | std::views::drop(given.positional.size())) {
+    keywords_known += given.keyword(parameter.name.ptr()) != nullptr ? 1 : 0;
+  }
+  if (given.positional.size() > signature.parameters.size() || keywords_known < given.values.size())
+    return false;
   stack.clear();
-  size_t keywords_used = 0;
   for (const Parameter& parameter : signature.parameters) {
     const bool by_position = stack.size() < given.positional.size();
     if (by_position && parameter.keyword_only) return false;
     PyObject* const object =
         by_position ? given.positional[stack.size()] : given.keyword(parameter.name.ptr());
-    keywords_used += !by_position && object != nullptr ? 1 : 0;
     std::optional<IValue> value =
         object != nullptr ? convert(object, parameter, reading) : parameter.default_value;
     if (!value) return false;
     stack.push_back(*std::move(value));
   }
-  return keywords_used == given.values.size();
+  return true;
 }
 
 const Signature* choose(const Function& function, const Given& given, c10::Stack& stack) {
