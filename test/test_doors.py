@@ -116,6 +116,11 @@ def test_opcheck(overload):
     assert set(outcomes.values()) == {"SUCCESS"}
 
 
+def test_opcheck_align():
+    given = (random((5,)).requires_grad_(), sample(), 1)
+    assert set(torch.library.opcheck(tk.align.default, given).values()) == {"SUCCESS"}
+
+
 @pytest.mark.filterwarnings("ignore:Your compiler for AOTAutograd")
 @pytest.mark.parametrize("inference", [False, True])
 def test_compile_sees_only_aten(inference, device):

@@ -138,6 +138,10 @@ def test_an_operator_outside_the_table_splits(device):
     assert explanation.splits == ["aten::index cannot be fused"]
 
 
+def test_a_factory_does_not(device):
+    check(lambda x: x * 2 + torch.full((5,), 3.0, device=device), random((5,)).to(device), groups=1)
+
+
 def test_a_view_of_a_result_splits_and_shares_its_memory(device):
     def function(x):
         y = x * 2

@@ -19,8 +19,7 @@ def test_a_released_schema_is_still_served(line):
 
 
 def test_a_torchscript_file(device):
-    model = torch.jit.load(STORED / "torchscript.pt")
-    model.scale = model.scale.detach().to(device)
+    model = torch.jit.load(STORED / "torchscript.pt").to(device)
     assert model(torch.ones(1, 3, 2, 2, device=device)).tolist() == [[1, 5, 6]]
 
 

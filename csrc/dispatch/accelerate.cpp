@@ -34,7 +34,7 @@ void take_over() {
     kLibrary->impl(
         overload.full_name().c_str(),
         boxed(c10::DispatchKey::CUDA, [&overload, original](auto& op, auto keys, auto& stack) {
-          if (accelerations.load(std::memory_order_relaxed) > 0) {
+          if (accelerations.load(std::memory_order_relaxed) > 0 && !is_transfer(overload, stack)) {
             if (auto call = describe_stack(overload, stack); takes(*call))
               return run(std::move(call), stack);
           }

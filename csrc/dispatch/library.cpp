@@ -30,11 +30,11 @@ void on_cpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeyS
 
 void on_gpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/,
             Stack& stack) {
-  std::shared_ptr<Call> call = describe_stack(overload, stack);
-  if (call->error && overload.op->name == "copy") {
+  if (is_transfer(overload, stack)) {
     const at::AutoDispatchBelowADInplaceOrView below;
-    return overload.call_twin(stack);  // a copy between devices is no kernel
+    return overload.call_twin(stack);
   }
+  std::shared_ptr<Call> call = describe_stack(overload, stack);
   call->raise_any_error();
   run(std::move(call), stack);
 }

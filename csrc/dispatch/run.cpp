@@ -56,6 +56,12 @@ void run_reference(const Overload& overload, c10::Stack& stack) {
   apart_from_self(overload, stack, [&](bool /*changed*/) { cpu::run(overload, stack); });
 }
 
+bool is_transfer(const Overload& overload, c10::Stack& stack) {
+  const ArgumentList arguments = overload.arguments(stack);
+  return overload.op->name == "copy" &&
+         arguments[0].toTensor().device() != arguments[1].toTensor().device();
+}
+
 bool needs_autograd(const Overload& overload, c10::Stack& stack) {
   return any_tensor(overload, stack, [](const at::Tensor& tensor) {
     if (tensor.unsafeGetTensorImpl()->autograd_meta() == nullptr) return false;

@@ -17,6 +17,9 @@ void run(std::shared_ptr<Call> call, c10::Stack& stack);
 /// Calls the reference. Unlike run() it leaves all checks to ATen, and never records.
 void run_reference(const Overload& overload, c10::Stack& stack);
 
+/// Whether this is a copy between devices, which is no work for a kernel.
+bool is_transfer(const Overload& overload, c10::Stack& stack);
+
 /// Whether autograd, in either mode, has to see this call.
 bool needs_autograd(const Overload& overload, c10::Stack& stack);
 

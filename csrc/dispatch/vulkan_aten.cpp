@@ -81,22 +81,26 @@ void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
   for (const auto& [ours, on_cpu] : statistics) vulkan::copy_through_host(ours, on_cpu);
 }
 
-void on_vulkan(const Overload& overload, c10::Stack& stack) {
-  std::shared_ptr<Call> call = describe_stack(overload, stack);
-  // The kernels can move complex numbers but not convert them, which the CPU's operators need done.
-  const bool is_copy = overload.name == "copy_";
-  if (!call->error && !(is_copy && call->program.computes_with_complex()))
-    return run(std::move(call), stack);
-  if (is_copy) {
-    const std::span<c10::IValue> arguments = overload.arguments(stack);
-    vulkan::copy_through_host(arguments[0].toTensor(), arguments[1].toTensor());
-    return overload.finish(stack, arguments[0]);
+void copy_in_place(const Overload& overload, c10::Stack& stack) {
+  if (!is_transfer(overload, stack)) {
+    // The kernels move any dtype. The host converts those that they cannot, complex ones included.
+    std::shared_ptr<Call> call = describe_stack(overload, stack);
+    if (!call->error && !call->program.computes_with_complex()) return run(std::move(call), stack);
   }
+  const std::span<c10::IValue> arguments = overload.arguments(stack);
+  vulkan::copy_through_host(arguments[0].toTensor(), arguments[1].toTensor());
+  overload.finish(stack, arguments[0]);
+}
+
+void on_vulkan(const Overload& overload, c10::Stack& stack) {
+  if (overload.name == "copy_") return copy_in_place(overload, stack);
+  std::shared_ptr<Call> call = describe_stack(overload, stack);
   try {
     call->raise_any_error();
   } catch (const Unsupported&) {
-    on_host(overload.twin, &stack);
+    return on_host(overload.twin, &stack);
   }
+  run(std::move(call), stack);
 }
 
 }  // namespace

@@ -63,16 +63,21 @@ bool is_transparent(const c10::OperatorHandle& op) {
   // `tensor.data = other` asks this just before it changes the tensor.
   if (schema.is_mutable() || schema.name() == "aten::_has_compatible_shallow_copy_type")
     return false;
-  const auto takes_tensors = [](const c10::Argument& argument) {
+  return is_composite(op) || schema.hasAnyAliasInfo();
+}
+
+// It reads and writes no tensor that exists, so the chain may go on past it.
+bool is_factory(const c10::OperatorHandle& op) {
+  const auto is_tensor = [](const c10::Argument& argument) {
     return argument.type()->kind() == c10::TypeKind::TensorType;
   };
-  const bool is_factory = op.hasKernelForDispatchKey(DispatchKey::BackendSelect) &&
-                          std::ranges::none_of(schema.arguments(), takes_tensors);
-  return is_composite(op) || schema.hasAnyAliasInfo() || is_factory;
+  return op.hasKernelForDispatchKey(DispatchKey::BackendSelect) &&
+         std::ranges::none_of(op.schema().arguments(), is_tensor);
 }
 
 void run_outside(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack& stack) {
-  if (Recording* const recording = FusionScope::recording()) {
+  if (Recording* const recording = FusionScope::recording();
+      recording != nullptr && !is_factory(op)) {
     recording->flush(op.schema().name() + " cannot be fused");
   }
   const FusionPause pause;
