@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>  // TUNE
 
 namespace tk {
 namespace {
@@ -16,11 +15,6 @@ int rank_class(const Space& space, bool per_element) {
 }
 
 }  // namespace
-
-int tune(const char* name, int fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : fallback;
-}  // TUNE
 
 int natural_width(std::span<const Node* const> operands) {
   int widest = 1;
@@ -76,7 +70,7 @@ int roomy_groups_per_unit(const Program& program, const Variant& variant) {
                  variant.runs * loads;
   }
   // Four groups leave a thread 64 registers, and three 80. About half of them can go on data.
-  return tune("TK_MINB", program.costly() || registers > 44 ? 2 : registers > 32 ? 3 : 4);
+  return program.costly() || registers > 44 ? 2 : registers > 32 ? 3 : 4;
 }
 
 void fit_variant(Schedule& schedule, const Program& program, const Limits& limits, int width) {

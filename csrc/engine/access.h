@@ -33,6 +33,4 @@ inline bool is_small(const Program& program, const Limits& limits) {
   return program.numel() <= int64_t{limits.compute_units} * limits.threads;
 }
 
-int tune(const char* name, int fallback);  // TUNE
-
 }  // namespace tk

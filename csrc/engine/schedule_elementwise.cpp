@@ -10,6 +10,12 @@ namespace {
 constexpr int kBytesInFlight = 32;
 constexpr int kMaxRuns = 8;
 
+// A costly program hides latency behind arithmetic, and more copies of it only compile slower.
+constexpr int kCostlyElements = 8;
+
+// At least a cache line on a side. Tiles of bytes in vectors get twice that.
+constexpr int kTileSide = 64;
+
 // Below this a transposed dim gives a tile too little to coalesce, and the caches serve as well.
 constexpr int64_t kMinTileSide = 8;
 
@@ -27,10 +33,9 @@ int map_runs(const Program& program, int width) {
     if (program.extent(*operand) >= program.numel())
       widest = std::max(widest, element_size(operand->dtype));
   }
-  const int runs = std::clamp(tune("TK_FLIGHT", kBytesInFlight) / (widest * width), 1,
-                              width > 1 ? kMaxRuns / 2 : kMaxRuns);
-  // A costly program hides latency behind arithmetic, and more copies of it only compile slower.
-  return program.costly() ? std::min(runs, std::max(1, tune("TK_COSTLY", 8) / width)) : runs;
+  const int runs =
+      std::clamp(kBytesInFlight / (widest * width), 1, width > 1 ? kMaxRuns / 2 : kMaxRuns);
+  return program.costly() ? std::min(runs, std::max(1, kCostlyElements / width)) : runs;
 }
 
 // The dim along which the operand's elements lie closest.
@@ -43,6 +48,14 @@ size_t fastest_dim(const Space& space, size_t operand) {
   return fastest;
 }
 
+// What makes a square tile with 256 threads. Single elements take a register each, so unless they
+// are bytes their tiles are half as large.
+int tile_runs(const Program& program, int width) {
+  const bool bytes = element_size(program.operands().back()->dtype) == 1;
+  const int elements = width == kVectorBytes ? 64 : width == 1 && !bytes ? 8 : 16;
+  return std::max(elements / width / (program.costly() ? 2 : 1), 1);
+}
+
 // The share of the tiles' area that a plane covers.
 double tile_fill(const Variant& variant, int64_t width, int64_t height) {
   return static_cast<double>(width * height) /
@@ -53,7 +66,7 @@ double tile_fill(const Variant& variant, int64_t width, int64_t height) {
 // Square tiles coalesce best, so another shape must be clearly fuller to be chosen.
 void shape_tile(Variant& variant, int64_t width, int64_t height) {
   constexpr double kClearlyFuller = 1.2;
-  const int square = tune("TK_TILE_W", variant.width == kVectorBytes ? 128 : 64);
+  const int square = variant.width == kVectorBytes ? 2 * kTileSide : kTileSide;
   Variant other = variant;
   variant.tile_width = square;
   for (const int tile_width : {square / 2, square * 2, square / 4, square * 4}) {
@@ -124,15 +137,7 @@ std::optional<Schedule> schedule_tile(const Program& program, const Limits& limi
 
   const int64_t plane_width = count_of(schedule.inner);
   const int64_t plane_height = space[y].size;
-  // 4,096 elements make a square of 64, which is 128 bytes or more on a side for all but bytes.
-  // Single elements take a register each, so their tiles are half of that.
-  const bool has_bytes = element_size(operands.back()->dtype) == 1;
-  const int runs =
-      variant.width == kVectorBytes
-          ? 4
-          : tune("TK_TILE_AREA", variant.width == 1 && !has_bytes ? 8 : 16) / variant.width;
-  for (variant.runs = program.costly() ? std::max(runs / 2, 1) : runs; variant.runs > 0;
-       variant.runs /= 2) {
+  for (variant.runs = tile_runs(program, variant.width); variant.runs > 0; variant.runs /= 2) {
     shape_tile(variant, plane_width, plane_height);
     int shared_bytes = 0;
     for (size_t operand = 0; operand < inputs; ++operand) {

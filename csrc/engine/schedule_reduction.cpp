@@ -6,6 +6,9 @@
 namespace tk {
 namespace {
 
+// Vectors in flight. Fewer groups fit than for a map, so each thread needs more.
+constexpr int kRuns = 4;
+
 // A second launch costs about as much as this many turns of a loop that waits on memory.
 constexpr int kTripsWorthSplitting = 6;
 
@@ -18,6 +21,9 @@ constexpr int64_t kLanesPerLine = 8;
 constexpr int64_t kShortRow = 256;
 constexpr int64_t kShortNarrowRow = 24;
 
+// More would leave too few groups on a compute unit.
+constexpr int kShortRowsSharedBytes = 16384;
+
 // From this depth on, columns write too little for it to matter how their outputs are stored.
 constexpr int64_t kDeepColumns = 16;
 
@@ -27,7 +33,7 @@ int64_t power_above(int64_t value) {
 
 // One full wave, with no stragglers.
 int64_t groups_wanted(const Variant& variant, const Limits& limits) {
-  return int64_t{limits.compute_units} * variant.groups_per_unit * tune("TK_WAVES", 1);
+  return int64_t{limits.compute_units} * variant.groups_per_unit;
 }
 
 // In registers and shared memory, where nothing is narrower than a word.
@@ -48,8 +54,8 @@ int reduction_width(const Program& program) {
 
 // As many runs as a thread should have in flight, or half of that if there are no more.
 int reduction_runs(const Program& program, int width, int64_t available) {
-  const int runs = width == 1 ? tune("TK_RUNS1", 8) : tune("TK_RUNS", 4);
-  if (program.costly()) return runs / 4;
+  const int runs = width == 1 ? 2 * kRuns : kRuns;
+  if (program.costly()) return runs / kRuns;
   return available <= runs / 2 ? runs / 2 : runs;
 }
 
@@ -58,7 +64,7 @@ void split_across_groups(Schedule& schedule, int64_t count, int64_t per_trip,
                          const Limits& limits) {
   const int64_t trips = ceil_div(count, per_trip);
   int64_t splits = ceil_div(trips, limits.max_trips);
-  if (trips > tune("TK_SPLIT_TRIPS", kTripsWorthSplitting)) {
+  if (trips > kTripsWorthSplitting) {
     splits = std::max(splits,
                       std::min(trips, groups_wanted(schedule.variant, limits) / schedule.grid[0]));
   }
@@ -74,12 +80,12 @@ Schedule schedule_rows(const Program& program, const DimOrder& order, const Limi
                     .outer = make_space(program, select(program, order, false))};
   Variant& variant = schedule.variant;
   const int width = reduction_width(program);
-  if (walked_once && tune("TK_PAD", 1)) pad_rows(schedule, width);
+  if (walked_once) pad_rows(schedule, width);
   fit_variant_to_outputs(schedule, program, limits, width);
   const int64_t rows = count_of(schedule.outer);
   const int64_t row_runs = ceil_div(count_of(schedule.inner), variant.width);
   // Four lanes to a row read whole sectors, which is worth more than deep loads.
-  variant.runs = reduction_runs(program, variant.width, ceil_div(row_runs, tune("TK_QUAD", 4)));
+  variant.runs = reduction_runs(program, variant.width, ceil_div(row_runs, 4));
   variant.groups_per_unit = roomy_groups_per_unit(program, variant);
 
   // Fewer lanes leave less to combine and fewer idle at the row's end, while rows are plentiful.
@@ -88,8 +94,7 @@ Schedule schedule_rows(const Program& program, const DimOrder& order, const Limi
   const auto better_halved = [&] {
     const bool idle = round_up(row_runs, lanes * variant.runs) * 8 > row_runs * 9;
     const bool plentiful = rows * lanes / 2 >= 4 * groups_wanted(variant, limits) * limits.threads;
-    return plentiful && lanes > kLanesPerLine &&
-           (idle || lanes > tune("TK_LANES", limits.subgroup)) &&
+    return plentiful && lanes > kLanesPerLine && (idle || lanes > limits.subgroup) &&
            row_runs <= lanes / 2 * variant.runs * std::min(limits.max_trips, 8);
   };
   while (walked_once && better_halved()) lanes /= 2;
@@ -107,7 +112,7 @@ std::optional<Schedule> schedule_short_rows(const Program& program, const DimOrd
                                             const Limits& limits) {
   const int width = reduction_width(program);
   const int64_t length = program.reduced_numel();
-  if (length % width == 0 || length > tune("TK_SHORT", width > 4 ? kShortNarrowRow : kShortRow) ||
+  if (length % width == 0 || length > (width > 4 ? kShortNarrowRow : kShortRow) ||
       is_small(program, limits)) {
     return std::nullopt;
   }
@@ -124,8 +129,7 @@ std::optional<Schedule> schedule_short_rows(const Program& program, const DimOrd
   schedule.outer = outer;
   variant.outer_rank = static_cast<int>(outer.size());
 
-  // More shared memory than this would leave too few groups on a compute unit.
-  const int budget = std::min(limits.shared_bytes, tune("TK_SHORT_SHARED", 16384));
+  const int budget = std::min(limits.shared_bytes, kShortRowsSharedBytes);
   variant.runs = budget / (limits.threads * width * sum_size(program));
   if (program.costly()) variant.runs = std::min(variant.runs, 1);
   // Each group starts on a whole run.
@@ -147,9 +151,9 @@ Schedule schedule_columns(const Program& program, const DimOrder& order, const L
   int width = std::min(reduction_width(program), 2 * kVectorBytes / sum_size(program));
   // Short ragged rows are read an element at a time, rather than by runs left half empty.
   const int64_t row = schedule.inner.front().size;
-  if (row % width != 0 && row < tune("TK_NARROW", 4) * width) width = 1;
+  if (row % width != 0 && row < 4 * width) width = 1;
   const int64_t depth = count_of(schedule.outer);
-  if (depth >= kDeepColumns && tune("TK_PAD", 1)) pad_rows(schedule, width);
+  if (depth >= kDeepColumns) pad_rows(schedule, width);
   fit_variant(schedule, program, limits, width);
   variant.runs = reduction_runs(program, width, depth);
   variant.groups_per_unit = roomy_groups_per_unit(program, variant);
@@ -159,12 +163,10 @@ Schedule schedule_columns(const Program& program, const DimOrder& order, const L
   int64_t& lanes = schedule.lanes;
   lanes = std::min<int64_t>(power_above(row_runs), limits.threads);
   // They stay a cache line wide, unless the input is so small that only latency counts.
-  const int64_t line = width == 1 ? 4 * kLanesPerLine : tune("TK_MIN_LANES", kLanesPerLine);
-  const int64_t min_lanes = program.numel() <= 4 * groups_wanted(variant, limits) * limits.threads
-                                ? line / tune("TK_THIN", 4)
-                                : line;
-  while (lanes > min_lanes &&
-         ceil_div(row_runs, lanes) < tune("TK_COL_WAVES", 1) * groups_wanted(variant, limits) &&
+  const int64_t line = width == 1 ? 4 * kLanesPerLine : kLanesPerLine;
+  const int64_t min_lanes =
+      program.numel() <= 4 * groups_wanted(variant, limits) * limits.threads ? line / 4 : line;
+  while (lanes > min_lanes && ceil_div(row_runs, lanes) < groups_wanted(variant, limits) &&
          limits.threads / lanes * variant.runs < depth) {
     lanes /= 2;
   }
