@@ -55,14 +55,15 @@ lint: build
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES) $(DEVICE_FILES)
-	printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p $(TK_BUILD_DIR) --quiet \
+	@echo clang-format, clang-tidy
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES) $(DEVICE_FILES)
+	@printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p $(TK_BUILD_DIR) --quiet \
 	  --extra-arg=-fno-openmp --extra-arg=-Wno-unknown-warning-option
 
 format: $(VENV)/ready
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
-	$(BIN)/clang-format -i $(CPP_FILES) $(DEVICE_FILES)
+	@$(BIN)/clang-format -i $(CPP_FILES) $(DEVICE_FILES)
 
 interfaces: build
 	$(BIN)/python tools/generate_interfaces.py

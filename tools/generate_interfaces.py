@@ -67,10 +67,8 @@ def schemas_of(name: str) -> list[Any]:
 def cpp_function(name: str, schema: Any) -> str:
     def parameter(argument: Any) -> str:
         default = {None: "{}", False: "false"}.get(argument.default_value, argument.default_value)
-        return (
-            f"{TYPES[str(argument.real_type)][0]} {argument.name}"
-            + f" = {default}" * argument.has_default_value()
-        )
+        declared = f"{TYPES[str(argument.real_type)][0]} {argument.name}"
+        return f"{declared} = {default}" if argument.has_default_value() else declared
 
     ordered = sorted(schema.arguments, key=lambda argument: not argument.is_out)
     return f"""

@@ -63,7 +63,7 @@ void through_twin(const Overload& overload, const OperatorHandle& /*op*/, Dispat
   if (device_of(overload.arguments(stack)).is_cpu() && FusionScope::recording() == nullptr) {
     return run_reference(overload, stack);
   }
-  FusionScope scope;
+  const FusionScope scope;
   overload.call_twin(stack);
   scope.finish();
 }

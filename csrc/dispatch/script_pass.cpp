@@ -72,7 +72,7 @@ void group_block(jit::Block* block) {
 
 jit::Operation make_operation(const jit::Node* group) {
   return [code = jit::Code(group->g(c10::attr::Subgraph), "tk_fusion_group")](jit::Stack& stack) {
-    FusionScope scope;
+    const FusionScope scope;
     jit::InterpreterState(code).run(stack);
     scope.finish();
   };

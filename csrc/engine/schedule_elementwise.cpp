@@ -56,6 +56,15 @@ int tile_runs(const Program& program, int width) {
   return std::max(elements / width / (program.costly() ? 2 : 1), 1);
 }
 
+int shared_bytes(const Program& program, const Variant& variant) {
+  const auto operands = program.operands();
+  int bytes = 0;
+  for (size_t operand = 0; operand < operands.size(); ++operand) {
+    if (variant.modes[operand].transposed) bytes += variant.tile_bytes(operands[operand]->dtype);
+  }
+  return bytes;
+}
+
 // The share of the tiles' area that a plane covers.
 double tile_fill(const Variant& variant, int64_t width, int64_t height) {
   return static_cast<double>(width * height) /
@@ -139,12 +148,8 @@ std::optional<Schedule> schedule_tile(const Program& program, const Limits& limi
   const int64_t plane_height = space[y].size;
   for (variant.runs = tile_runs(program, variant.width); variant.runs > 0; variant.runs /= 2) {
     shape_tile(variant, plane_width, plane_height);
-    int shared_bytes = 0;
-    for (size_t operand = 0; operand < inputs; ++operand) {
-      if (variant.modes[operand].transposed)
-        shared_bytes += variant.tile_bytes(operands[operand]->dtype);
-    }
-    if (variant.tile_height() < kVectorBytes || shared_bytes > limits.shared_bytes ||
+    if (variant.tile_height() < kVectorBytes ||
+        shared_bytes(program, variant) > limits.shared_bytes ||
         tile_fill(variant, plane_width, plane_height) < kMinTileFill) {
       continue;
     }

@@ -16,7 +16,7 @@ namespace py = pybind11;
 using ReleaseGil = py::call_guard<py::gil_scoped_release>;
 
 // Takes ownership of `result`, which is null if the call raised.
-py::object finish_chain(FusionScope& scope, PyObject* result) {
+py::object finish_chain(const FusionScope& scope, PyObject* result) {
   if (result == nullptr) throw py::error_already_set();
   auto owned = py::reinterpret_steal<py::object>(result);
   const py::gil_scoped_release release;
@@ -29,7 +29,7 @@ PyObject* call_fused(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t 
   HANDLE_TH_ERRORS
   TORCH_CHECK_TYPE(count == 3 && PyTuple_Check(objects[1]) && PyDict_Check(objects[2]),
                    "expected a function, a tuple and a dict");
-  FusionScope scope;
+  const FusionScope scope;
   return finish_chain(scope, PyObject_Call(objects[0], objects[1], objects[2])).release().ptr();
   END_HANDLE_TH_ERRORS
 }
@@ -37,7 +37,7 @@ PyObject* call_fused(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t 
 std::vector<std::string> explain(const py::object& function, const py::tuple& args,
                                  const py::dict& kwargs) {
   std::vector<std::string> log;
-  FusionScope scope(&log);
+  const FusionScope scope(&log);
   finish_chain(scope, PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
   return {log};
 }
