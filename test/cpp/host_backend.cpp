@@ -134,6 +134,7 @@ std::unique_ptr<Kernel> HostBackend::compile(const Source& source) {
       source.argument_bytes, " -I", directory,
       " -I'" SOURCE_DIR "/test/host' -I'" SOURCE_DIR "' '" SOURCE_DIR "/test/host/entry.cuh' -o ",
       library);
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is the test's own
   TORCH_CHECK(std::system(command.c_str()) == 0, "could not compile ", source.name, ":\n",
               source.program);
 

@@ -51,7 +51,7 @@ TEST(Hazards, CoverMemoryThatIsReused) {
 }
 
 TEST(Hazards, NeverLetAConflictThrough) {
-  std::mt19937 random(0);  // NOLINT(cert-msc*): a test should repeat
+  std::mt19937 random(0);  // NOLINT(bugprone-random-generator-seed): a test should repeat
   Hazards hazards;
   std::vector<Use> unordered;
   for (int command = 0; command < 10000; ++command) {
