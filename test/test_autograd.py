@@ -3,7 +3,7 @@
 import pytest
 import table
 import torch
-from support import assert_same, move, needs_cuda, outcome, random, tk
+from support import assert_same, move, needs_cuda, outcome, random, run_python, tk
 from torch.autograd import forward_ad
 
 SHAPE = (2, 3, 2, 4)
@@ -157,6 +157,28 @@ def test_in_place_updates_are_noticed(device):
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         product.sum().backward()
     assert torch.autograd.grad(tk.mul(x, scale).sum(), x)[0].tolist() == [2] * 3
+
+
+def test_a_backward_pass_that_raises_leaves_the_thread_sound(gpu):
+    run_python(f"""
+        import pytest, threading, torch, tkops
+
+        def fail_then_work():
+            x = torch.ones(3, device="{gpu}", requires_grad=True)
+            scale = torch.ones(3, device="{gpu}")
+            product = torch.ops.tk.mul(x, scale)
+            scale.add_(1)
+            with torch.autograd.set_multithreading_enabled(False), pytest.raises(RuntimeError):
+                product.sum().backward()
+            doubled = torch.ops.tk.mul(scale, 2)
+            scale.zero_()
+            return doubled.tolist()
+
+        thread = threading.Thread(target=fail_then_work)
+        thread.start()
+        thread.join()
+        assert fail_then_work() == [4] * 3
+    """)
 
 
 def test_in_place_on_a_view(device):

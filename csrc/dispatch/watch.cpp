@@ -18,11 +18,19 @@ using torch::autograd::variable_list;
 // A gradient is PyTorch's own formula, so it follows the installed version in every tie. Running
 // the node inside a scope makes one kernel of that formula and of the sum over broadcast dims after
 // it.
-thread_local std::optional<FusionScope> backward_scope;
+//
+// A node that raises leaves its scope here until the next one replaces it. It is never destroyed
+// with the thread, whose recording may be gone by then.
+thread_local FusionScope* backward_scope = nullptr;
+
+std::unique_ptr<FusionScope> take_scope() {
+  return std::unique_ptr<FusionScope>(std::exchange(backward_scope, nullptr));
+}
 
 struct OpenScope final : torch::autograd::FunctionPreHook {
   variable_list operator()(const variable_list& gradients) override {
-    backward_scope.emplace();
+    take_scope().reset();
+    backward_scope = new FusionScope;
     return gradients;
   }
   void compiled_args(torch::dynamo::autograd::CompiledNodeArgs& /*args*/) const override {}
@@ -31,8 +39,7 @@ struct OpenScope final : torch::autograd::FunctionPreHook {
 struct CloseScope final : torch::autograd::FunctionPostHook {
   variable_list operator()(const variable_list& gradients,
                            const variable_list& /*given*/) override {
-    if (backward_scope) backward_scope->finish();
-    backward_scope.reset();
+    if (const auto scope = take_scope()) scope->finish();
     return gradients;
   }
   void compiled_args(torch::dynamo::autograd::CompiledNodeArgs& /*args*/) const override {}
