@@ -43,6 +43,9 @@ inline uint funnel_right(uint low, uint high, uint bits) {
   return __funnelshift_r(low, high, bits);
 }
 
+// The lowest `bits` bits, or all of them.
+inline uint low_mask(uint bits) { return __funnelshift_lc(0xffffffffu, 0u, bits); }
+
 inline uint byte_of(uint word, int byte) { return __byte_perm(word, 0, 0x4440 + byte); }
 
 inline uint with_byte(uint word, int byte, uint value) {

@@ -48,6 +48,8 @@ uint multiply_high(uint a, uint b) {
 
 uint funnel_right(uint low, uint high, uint bits) { return low >> bits | high << 1 << 31u - bits; }
 
+uint low_mask(uint bits) { return bits < 32u ? (1u << bits) - 1u : 0xffffffffu; }
+
 uint byte_of(uint word, int byte) { return bitfieldExtract(word, 8 * byte, 8); }
 uint with_byte(uint word, int byte, uint value) { return bitfieldInsert(word, value, 8 * byte, 8); }
 

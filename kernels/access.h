@@ -35,9 +35,8 @@ inline Offsets step_along(Offsets offsets, const int dim, uint steps) {
 
 inline Offsets locate(Offsets offsets, const int first_dim, const int rank, uint index) {
   UNROLL for (int dim = first_dim; dim < first_dim + rank; ++dim) {
-    uint rest = dim + 1 < first_dim + rank ? quotient(index, args.dim[dim].extent) : 0u;
-    offsets = step_along(offsets, dim, index - rest * args.dim[dim].extent.size);
-    index = rest;
+    offsets = step_along(offsets, dim, index);
+    index = quotient(index, args.dim[dim].extent);
   }
   return offsets;
 }
@@ -118,6 +117,7 @@ inline Run load_piece(const int operand, const int width, Address at, uint strid
     return load_shifted(at, bytes, first * uint(size), end * uint(size));
   Run run;
   if (ACCESS[operand] == VECTOR) {
+    if (SKEWED) at = align_down(at, bytes);
     UNROLL for (int start = 0; start < bytes; start += 16) {
       uint offset = start == 0 || end * uint(size) > uint(start) ? uint(start) : 0u;
       Words stored = load(advance(at, offset), min(bytes, 16));
@@ -133,37 +133,64 @@ inline Run load_piece(const int operand, const int width, Address at, uint strid
   return run;
 }
 
-// How many elements of the run at `index` exist. PADDED rows are counted as whole runs, of which
-// the last is cut short; otherwise runs go on from one row into the next, and only the last of all
-// is.
-inline uint valid_in_run(uint index) {
+// The elements of a run that a load fetches: [first, end). Element `first` lies `steps` along the
+// fastest dim from the run's index.
+struct Piece {
+  uint steps;
+  uint first;
+  uint end;
+  uint present;  // a bit for each element that exists; a SKEWED row may end in a run with none
+};
+
+// Runs go on from one row into the next, and only the last of all is cut short. But PADDED rows are
+// counted as whole runs, and a SKEWED one starts as far into its first as aligns the runs in LEAD.
+inline Piece piece_at(Offsets base, uint index) {
+  const uint width = uint(WIDTH);
+  if (!PADDED) {
+    uint end = RAGGED ? min(width, args.inner_count - index) : width;
+    Piece piece = {0u, 0u, end, (1u << end) - 1u};
+    return piece;
+  }
   Divisor row = args.dim[0].extent;
-  if (PADDED) return min(uint(WIDTH), args.row_length - (index - quotient(index, row) * row.size));
-  return RAGGED ? min(uint(WIDTH), args.inner_count - index) : uint(WIDTH);
+  uint column = INNER_RANK == 1 ? index : index - quotient(index, row) * row.size;
+  Address lead = address_of(LEAD, base, INNER_RANK == 1 ? 0u : index);
+  uint skew = SKEWED ? low_bits(lead) / uint(SIZE[LEAD]) % width : 0u;
+  uint start = SKEWED ? min(max(column, skew) - skew, args.row_length - 1u) : column;
+  uint first = SKEWED ? (start + skew) % width : 0u;
+  uint before = uint(max(int(skew - column), 0));
+  uint within = uint(min(max(int(args.row_length + skew - column), 0), WIDTH));
+  Piece piece = {start - column, first, min(width, args.row_length - start + first),
+                 (1u << within) - (1u << before)};
+  return piece;
 }
 
-// How many of them come before the fastest dim wraps round.
-inline uint valid_in_row(uint index) {
-  if (!RAGGED || INNER_RANK == 1) return valid_in_run(index);
+inline bool has_element(Piece piece, const int j) { return (piece.present >> j & 1u) != 0u; }
+
+// How many elements of a RAGGED run come before the fastest dim wraps round.
+inline uint left_in_row(uint index) {
   Divisor row = args.dim[0].extent;
   return min(uint(WIDTH), (quotient(index, row) + 1u) * row.size - index);
 }
 
+// Whether a run may hold elements of the operand that are not evenly spaced.
+inline bool wraps(const int operand) { return RAGGED && !LINEAR[operand]; }
+
 // Threads past the end load the last run again: a branch here would keep a thread's loads from
 // being in flight together.
-inline uint bounded_run(uint index) {
-  return min(index, (args.inner_count - 1u) / uint(WIDTH) * uint(WIDTH));
+inline uint bounded_run(uint index, uint end) {
+  return min(index, (end - 1u) / uint(WIDTH) * uint(WIDTH));
 }
 
 inline Run load_run(const int operand, Offsets base, uint index) {
+  Piece piece = piece_at(base, index);
   if (ACCESS[operand] != SCATTERED) {
-    uint end = LINEAR[operand] ? valid_in_run(index) : valid_in_row(index);
-    return load_piece(operand, WIDTH, address_of(operand, base, index), args.dim[0].stride[operand],
-                      0u, end);
+    Address at = address_of(operand, step_along(base, 0, piece.steps), index);
+    return load_piece(operand, WIDTH, at, args.dim[0].stride[operand], piece.first,
+                      wraps(operand) ? left_in_row(index) : piece.end);
   }
   Run run;
   UNROLL for (int j = 0; j < WIDTH; ++j) {
-    Address at = address_of(operand, base, index + min(uint(j), valid_in_run(index) - 1u));
+    Address at = address_of(operand, base, index + min(uint(j), piece.end - 1u));
     set_element(run, SIZE[operand], j, load(at, SIZE[operand]));
   }
   return run;
@@ -180,15 +207,14 @@ inline Runs load_runs(Offsets base, uint index) {
 // The first `bytes` bytes of `front`, and the rest of `back`.
 inline Run splice(Run front, Run back, const int words, uint bytes) {
   UNROLL for (int i = 0; i < words; ++i) {
-    uint kept = uint(min(max(int(bytes) - 4 * i, 0), 4));
-    uint mask = kept == 4u ? 0xffffffffu : (1u << 8u * kept) - 1u;
+    uint mask = low_mask(uint(max(8 * int(bytes) - 32 * i, 0)));
     front.word[i] = (front.word[i] & mask) | (back.word[i] & ~mask);
   }
   return front;
 }
 
 inline Run mend_run(const int operand, Run front, Offsets base, uint index, uint split) {
-  if (LINEAR[operand] || ACCESS[operand] == SCATTERED) return front;
+  if (!wraps(operand) || ACCESS[operand] == SCATTERED) return front;
   Run back = load_piece(operand, WIDTH, address_of(operand, base, index + split),
                         args.dim[0].stride[operand], split, uint(WIDTH));
   return splice(front, back, (SIZE[operand] * WIDTH + 3) / 4, split * uint(SIZE[operand]));
@@ -196,8 +222,9 @@ inline Run mend_run(const int operand, Run front, Offsets base, uint index, uint
 
 // Completes runs that reach into the next row. Call it once all of the thread's loads are issued.
 inline void mend_runs(INOUT(Runs) runs, Offsets base, uint index) {
-  uint split = valid_in_row(index);
-  if (!RAGGED || INNER_RANK == 1 || split >= valid_in_run(index)) return;
+  uint split = left_in_row(index);
+  if (!RAGGED || INNER_RANK == 1 || split == uint(WIDTH) || index + split == args.inner_count)
+    return;
 #define MEND(operand) runs.of[operand] = mend_run(operand, runs.of[operand], base, index, split);
   EACH_INPUT(MEND)
 }
@@ -205,22 +232,23 @@ inline void mend_runs(INOUT(Runs) runs, Offsets base, uint index) {
 inline void store_run(const int operand, Run run, Offsets base, uint index) {
   const int size = SIZE[operand];
   const int bytes = size * WIDTH;
-  if (ACCESS[operand] == VECTOR && valid_in_run(index) == uint(WIDTH)) {
+  Piece piece = piece_at(base, index);
+  Address at = address_of(operand, step_along(base, 0, piece.steps), index);
+  if (ACCESS[operand] == VECTOR && SKEWED) at = align_down(at, bytes);
+  if (ACCESS[operand] == VECTOR && piece.present == (1u << WIDTH) - 1u) {
     UNROLL for (int start = 0; start < bytes; start += 16) {
       Words stored = one_word(0u);
       UNROLL for (int i = 0; i < (min(bytes, 16) + 3) / 4; ++i)
         stored[i] = run.word[start / 4 + i];
-      store(advance(address_of(operand, base, index), uint(start)), min(bytes, 16), stored);
+      store(advance(at, uint(start)), min(bytes, 16), stored);
     }
     return;
   }
-  // This is rare, so it is kept small: a loop that slides each element to the front of the run.
-  ROLLED for (uint j = 0u; j < valid_in_run(index); ++j) {
-    store(address_of(operand, base, index + j), size, element(run, size, 0));
-    UNROLL for (int i = 0; i < (bytes + 3) / 4; ++i) {
-      uint next = run.word[min(i + (size + 3) / 4, (bytes - 1) / 4)];
-      run.word[i] = size < 4 ? funnel_right(run.word[i], next, uint(8 * size)) : next;
-    }
+  UNROLL for (int j = 0; j < WIDTH; ++j) {
+    if (!has_element(piece, j)) continue;
+    uint offset = ACCESS[operand] == VECTOR ? uint(j * size)
+                                            : (uint(j) - piece.first) * args.dim[0].stride[operand];
+    store(advance(at, offset), size, element(run, size, j));
   }
 }
 

@@ -9,8 +9,10 @@
 #include "kernels/tile.h"
 #elif FAMILY == ROWS
 #include "kernels/reduce_rows.h"
-#elif FAMILY == SHORT_ROWS
-#include "kernels/reduce_short_rows.h"
+#elif FAMILY == SHORT_PLANES
+#include "kernels/reduce_short_planes.h"
+#elif FAMILY == LONG_PLANES
+#include "kernels/reduce_long_planes.h"
 #elif FAMILY == COLUMNS
 #include "kernels/reduce_columns.h"
 #endif

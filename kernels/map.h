@@ -3,9 +3,11 @@
 inline void run_group() {
   const uint step = uint(THREADS * WIDTH);
   uint first = group_index() * step * uint(RUNS) + thread_index() * uint(WIDTH);
+  // Left to the loop below, this test would draw the first run's loads in behind it.
+  if (first >= args.inner_count) return;
   Runs runs[RUNS];
   UNROLL for (int r = 0; r < RUNS; ++r) {
-    runs[r] = load_runs(origin(), bounded_run(first + uint(r) * step));
+    runs[r] = load_runs(origin(), bounded_run(first + uint(r) * step, args.inner_count));
   }
   UNROLL for (int r = 0; r < RUNS; ++r) {
     uint index = first + uint(r) * step;

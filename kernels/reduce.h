@@ -1,4 +1,4 @@
-// What the three reductions share. Sums are formed in a fixed order, so results repeat bit for bit.
+// What the reductions share. Sums are formed in a fixed order, so results repeat bit for bit.
 
 struct Partials {
   Sum of[PARTIALS];
@@ -31,6 +31,15 @@ inline void combine(INOUT(Partials) partials, uint first_bit, uint end_bit) {
     }
     barrier();
   }
+}
+
+// The runs of one turn of a loop, `step` apart.
+inline void load_trip(INOUT_ARRAY(Runs, runs, RUNS), Offsets base, uint first, uint step,
+                      uint end) {
+  UNROLL for (int r = 0; r < RUNS; ++r)
+    runs[r] = load_runs(base, bounded_run(first + uint(r) * step, end));
+  UNROLL for (int r = 0; r < RUNS; ++r)
+    mend_runs(runs[r], base, bounded_run(first + uint(r) * step, end));
 }
 
 // Where a reduction is split across groups, the last operand holds a set of sums for each split.

@@ -4,18 +4,11 @@
 
 #include "kernels/reduce.h"
 
-inline void load_trip(INOUT_ARRAY(Runs, runs, RUNS), Offsets row, uint first, uint step) {
-  UNROLL for (int r = 0; r < RUNS; ++r)
-    runs[r] = load_runs(row, bounded_run(first + uint(r) * step));
-  UNROLL for (int r = 0; r < RUNS; ++r)
-    mend_runs(runs[r], row, bounded_run(first + uint(r) * step));
-}
-
-inline Sum sum_run(const int stage, Runs runs, uint index, Totals totals) {
-  Sum sum = evaluate(stage, runs, 0, totals);
-  UNROLL for (int j = 1; j < WIDTH; ++j) {
+inline Sum sum_run(const int stage, Runs runs, Piece piece, Totals totals) {
+  Sum sum = Sum(0);
+  UNROLL for (int j = 0; j < WIDTH; ++j) {
     Sum term = evaluate(stage, runs, j, totals);
-    if (uint(j) < valid_in_run(index)) sum = op_add(sum, term);
+    if (has_element(piece, j)) sum = j == 0 ? term : op_add(sum, term);
   }
   return sum;
 }
@@ -32,18 +25,18 @@ inline void run_group() {
   uint end = min((split + 1u) * args.chunk, args.inner_count);
 
   Runs runs[RUNS];
-  if (RESIDENT) load_trip(runs, row, begin, step);
+  if (RESIDENT) load_trip(runs, row, begin, step, end);
   Totals totals = no_totals();
   UNROLL for (int stage = 0; stage < SUMS + int(WRITES_ELEMENTS); ++stage) {
     Partials partials;
     partials.of[0] = Sum(0);
     ROLLED for (uint first = begin; first < end; first += step * uint(RUNS)) {
-      if (!RESIDENT) load_trip(runs, row, first, step);
+      if (!RESIDENT) load_trip(runs, row, first, step, end);
       Sum trip = Sum(0);
       UNROLL for (int r = 0; r < RUNS; ++r) {
         uint index = first + uint(r) * step;
         if (stage < SUMS) {
-          Sum sum = op_add(trip, sum_run(stage, runs[r], index, totals));
+          Sum sum = op_add(trip, sum_run(stage, runs[r], piece_at(row, index), totals));
           trip = index < end ? sum : trip;
         } else if (stores && index < end) {
           finish_runs(runs[r], row, index, totals);

@@ -30,16 +30,18 @@ inline void stage(const int operand, Offsets corner, uint left, uint height) {
   }
 }
 
-inline Run unstage(const int operand, uint x, uint y) {
+// The run at `x` in row `y` + `r`, where `y` is a multiple of RUNS.
+inline Run unstage(const int operand, uint x, uint y, const int r) {
   const int size = SIZE[operand];
+  uint byte = uint(r * size) + (RUNS * size % 4 == 0 ? 0u : y * uint(size) % 4u);
   Run run;
   UNROLL for (int j = 0; j < WIDTH; ++j) {
-    uint word = tile_word(operand, x + uint(j), y);
+    uint word = tile_word(operand, x + uint(j), y) + byte / 4u;
     Words stored = one_word(0u);
     UNROLL for (int i = 0; i < (size + 3) / 4; ++i)
       stored[i] = tile[word + uint(i)];
-    if (size == 1) stored.x = byte_of(stored.x, int(y % 4u));
-    if (size == 2) stored.x = stored.x >> y % 2u * 16u & 0xffffu;
+    if (size == 1) stored.x = byte_of(stored.x, int(byte % 4u));
+    if (size == 2) stored.x = stored.x >> byte % 4u * 8u & 0xffffu;
     set_element(run, size, j, stored);
   }
   return run;
@@ -58,10 +60,10 @@ inline void run_group() {
   const uint lanes = uint(TILE_WIDTH / WIDTH);
   uint x = thread_index() % lanes * uint(WIDTH);
   uint y = thread_index() / lanes * uint(RUNS);
+  Offsets column = locate(corner, 0, INNER_RANK, bounded_run(left + x, args.inner_count));
   Runs runs[RUNS];
   UNROLL for (int r = 0; r < RUNS; ++r) {
-    Offsets row = step_along(corner, INNER_RANK, min(y + uint(r), height - 1u));
-    runs[r] = load_runs(row, bounded_run(left + x));
+    runs[r] = load_runs(step_along(column, INNER_RANK, min(y + uint(r), height - 1u)), 0u);
   }
 #define STAGE(operand) \
   if (TRANSPOSED[operand]) stage(operand, corner, left, height);
@@ -69,12 +71,12 @@ inline void run_group() {
   barrier();
   UNROLL for (int r = 0; r < RUNS; ++r) {
 #define UNSTAGE(operand) \
-  if (TRANSPOSED[operand]) runs[r].of[operand] = unstage(operand, x, y + uint(r));
+  if (TRANSPOSED[operand]) runs[r].of[operand] = unstage(operand, x, y, r);
     EACH_INPUT(UNSTAGE)
   }
+  if (left + x >= args.inner_count) return;
   UNROLL for (int r = 0; r < RUNS; ++r) {
-    if (left + x < args.inner_count && y + uint(r) < height) {
-      finish_runs(runs[r], step_along(corner, INNER_RANK, y + uint(r)), left + x, no_totals());
-    }
+    if (y + uint(r) >= height) return;
+    finish_runs(runs[r], step_along(column, INNER_RANK, y + uint(r)), 0u, no_totals());
   }
 }

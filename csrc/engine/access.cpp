@@ -6,12 +6,29 @@
 namespace tk {
 namespace {
 
+// A warp's load is served in sectors. If its threads lie further apart than one, they fetch little
+// that is wanted, and queue for the same banks of the cache.
+constexpr int64_t kSectorBytes = 32;
+
 // Spaces are padded to these ranks so that few kernels serve all shapes. A padded dim costs a
 // division, which matters only where every element is located on its own.
 int rank_class(const Space& space, bool per_element) {
   constexpr size_t kLargestClass = 8;
   const bool exact = space.size() > kLargestClass || (per_element && space.size() == 3);
   return static_cast<int>(exact ? space.size() : std::bit_ceil(space.size()));
+}
+
+// In elements: where the operand starts, then each step that leads from one row to another.
+DimVector row_starts(const Node& operand, size_t index, const Space& inner, const Space& outer) {
+  DimVector starts{operand.operand.misalignment + operand.operand.offset};
+  for (const Dim& dim : outer) starts.push_back(dim.strides[index]);
+  for (const Dim& dim : std::span(inner).subspan(1)) starts.push_back(dim.strides[index]);
+  for (int64_t& start : starts) start /= element_size(operand.dtype);
+  return starts;
+}
+
+bool all_multiples(c10::IntArrayRef values, int64_t factor) {
+  return std::ranges::all_of(values, [&](int64_t value) { return value % factor == 0; });
 }
 
 }  // namespace
@@ -28,8 +45,21 @@ int natural_width(std::span<const Node* const> operands) {
   return width * narrowest < 4 ? 2 * width : width;
 }
 
+int coalescing_width(const Program& program, const Space& inner, int width) {
+  const auto operands = program.operands();
+  for (size_t index = 0; index < operands.size(); ++index) {
+    const int64_t stride = inner.front().strides[index];
+    if (!program.is_streamed(*operands[index]) || stride >= kLineBytes) continue;
+    // A short row leaves a gap inside the run.
+    const bool gaps = !is_linear(inner, index) && stride != 0;
+    while (width > 1 && (stride * width > kSectorBytes || (gaps && inner.front().size < width)))
+      width /= 2;
+  }
+  return width;
+}
+
 Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Space& outer,
-                 int width) {
+                 int width, const std::optional<Lead>& lead) {
   const int size = element_size(operand.dtype);
   const int bytes = size * width;
   const int64_t stride = inner.front().strides[index];
@@ -41,27 +71,40 @@ Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Sp
   if (stride == 0) return mode(Access::kUniform);
   if (stride != size) return mode(Access::kStrided);
 
-  int64_t starts = operand.operand.misalignment + operand.operand.offset;
-  for (const Dim& dim : outer) starts |= dim.strides[index];
-  if (!linear) {
-    for (const Dim& dim : std::span(inner).subspan(1)) starts |= dim.strides[index];
+  // Runs pass over the ends of a linear operand's rows, unless they are padded.
+  DimVector starts =
+      row_starts(operand, index, linear && !lead ? Space{inner.front()} : inner, outer);
+  if (lead) {
+    const DimVector skews = row_starts(*lead->operand, lead->index, inner, outer);
+    std::ranges::transform(starts, skews, starts.begin(), std::minus{});
   }
   const bool whole_runs = linear || inner.front().size % width == 0;
-  if (whole_runs && starts % std::min(bytes, kVectorBytes) == 0) return mode(Access::kVector);
+  if (whole_runs && all_multiples(starts, std::min(width, kVectorBytes / size)) &&
+      !(lead && bytes > kVectorBytes)) {
+    return mode(Access::kVector);
+  }
   return mode(size <= 4 && bytes >= 4 && bytes <= kVectorBytes ? Access::kShifted
                                                                : Access::kStrided);
 }
 
-bool pad_rows(Schedule& schedule, int width) {
+void align_rows(Schedule& schedule, const Program& program, size_t lead, int width) {
+  const Node& operand = *program.operands()[lead];
+  const int size = element_size(operand.dtype);
   Dim& row = schedule.inner.front();
-  if (schedule.inner.size() == 1 || row.size % width == 0 || row.size < width) return false;
+  const bool can_skew = row.strides[lead] == size && size * width <= kVectorBytes;
+  const bool skews =
+      can_skew && !all_multiples(row_starts(operand, lead, schedule.inner, schedule.outer), width);
+  if (!skews && row.size % width == 0) return;
   schedule.variant.padded = true;
-  schedule.row_length = std::exchange(row.size, round_up(row.size, width));
-  return true;
+  if (can_skew) schedule.variant.lead = lead;  // a skew of 0 needs no kernel of its own
+  schedule.row_length =
+      std::exchange(row.size, round_up(row.size + (skews ? width - 1 : 0), width));
 }
 
 int roomy_groups_per_unit(const Program& program, const Variant& variant) {
-  int registers = variant.family == Family::kColumns ? variant.width : 0;  // for its sums
+  const bool sums_runs =
+      variant.family == Family::kColumns || variant.family == Family::kLongPlanes;
+  int registers = sums_runs ? variant.width : 0;
   const auto operands = program.operands();
   for (size_t index = 0; index < operands.size() && operands[index]->kind == Node::Kind::kInput;
        ++index) {
@@ -75,15 +118,19 @@ int roomy_groups_per_unit(const Program& program, const Variant& variant) {
 
 void fit_variant(Schedule& schedule, const Program& program, const Limits& limits, int width) {
   Variant& variant = schedule.variant;
-  const bool by_rows = variant.family == Family::kRows || variant.family == Family::kShortRows;
+  const bool by_rows = variant.family == Family::kRows || variant.by_planes();
   variant.threads = limits.threads;
   variant.subgroup = limits.subgroup;
   variant.width = width;
   variant.ragged = schedule.inner.front().size % width != 0;
   variant.modes.clear();
   bool per_element = width == 1;
-  for (const Node* operand : program.operands()) {
-    Mode mode = choose_mode(*operand, variant.modes.size(), schedule.inner, schedule.outer, width);
+  const auto operands = program.operands();
+  const auto lead =
+      variant.lead ? std::optional(Lead{operands[*variant.lead], *variant.lead}) : std::nullopt;
+  for (const Node* operand : operands) {
+    Mode mode =
+        choose_mode(*operand, variant.modes.size(), schedule.inner, schedule.outer, width, lead);
     if (by_rows && operand->kind == Node::Kind::kOutput && program.per_row(*operand)) {
       mode = {.per_row = true};
     }
@@ -97,19 +144,36 @@ void fit_variant(Schedule& schedule, const Program& program, const Limits& limit
   variant.outer_rank = rank_class(schedule.outer, /*per_element=*/false);
 }
 
+void forget_layout(Variant& variant, int inner_rank) {
+  for (Mode& mode : variant.modes) mode.linear = false;
+  variant.inner_rank = std::max(variant.inner_rank, inner_rank);
+}
+
 void fit_variant_to_outputs(Schedule& schedule, const Program& program, const Limits& limits,
                             int width) {
+  const auto operands = program.operands();
   const size_t inputs = program.find(Node::Kind::kInput).size();
   const auto in_vectors = [](const Mode& mode) { return mode.access == Access::kVector; };
-  const auto fits = [&](Schedule& tried) {
+  const auto fits = [&](Schedule tried) {
     fit_variant(tried, program, limits, width);
-    return std::ranges::all_of(std::span(tried.variant.modes).subspan(inputs), in_vectors);
+    if (!std::ranges::all_of(std::span(tried.variant.modes).subspan(inputs), in_vectors))
+      return false;
+    schedule = std::move(tried);
+    return true;
   };
-  for (; !fits(schedule); width /= 2) {
-    if (Schedule padded = schedule; pad_rows(padded, width) && fits(padded)) {
-      schedule = std::move(padded);
-      return;
-    }
+  const Family family = schedule.variant.family;
+  size_t lead = program.largest_input();
+  for (size_t output = inputs; output < operands.size(); ++output) {
+    if (family != Family::kRows || !program.per_row(*operands[output])) lead = output;
+  }
+  for (;; width /= 2) {
+    if (family != Family::kRows && fits(schedule)) return;
+    if (family == Family::kTile ||
+        (schedule.inner.front().size < width && schedule.inner.size() > 1))
+      continue;
+    Schedule aligned = schedule;
+    align_rows(aligned, program, lead, width);
+    if (fits(std::move(aligned))) return;
   }
 }
 

@@ -6,16 +6,28 @@
 
 namespace tk {
 
+/// A cache line. Memory is read at its full pace only in stretches at least this long.
+constexpr int64_t kLineBytes = 128;
+
 /// The run that gives the widest of `operands` whole vectors.
 int natural_width(std::span<const Node* const> operands);
 
+/// `width`, or less where runs that long would spread a warp's loads too thinly over memory.
+int coalescing_width(const Program& program, const Space& inner, int width);
+
+/// See Variant::lead.
+struct Lead {
+  const Node* operand;
+  size_t index;
+};
+
 /// How runs of `width` along `inner` lie in the operand numbered `index`.
 Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Space& outer,
-                 int width);
+                 int width, const std::optional<Lead>& lead = {});
 
-/// Has each row of the inner space start a run, if its rows are ragged and long enough to bear it.
-/// Returns whether it did.
-bool pad_rows(Schedule& schedule, int width);
+/// Has each row of the inner space start a run, and as far into it as aligns the runs of the
+/// operand numbered `lead`. Does nothing if rows are made of such runs already.
+void align_rows(Schedule& schedule, const Program& program, size_t lead, int width);
 
 /// What to set Variant::groups_per_unit to, for a kernel that should have all its loads in flight.
 int roomy_groups_per_unit(const Program& program, const Variant& variant);
@@ -23,8 +35,12 @@ int roomy_groups_per_unit(const Program& program, const Variant& variant);
 /// Sets the variant's width, and what follows from it and from the schedule's spaces.
 void fit_variant(Schedule& schedule, const Program& program, const Limits& limits, int width);
 
-/// As fit_variant(), but pads rows or narrows runs until every per-element output is stored in
-/// vectors.
+/// Lets one kernel serve every inner space up to this rank, at the cost of locating each operand in
+/// full. Not for ragged runs.
+void forget_layout(Variant& variant, int inner_rank);
+
+/// As fit_variant(), but pads and skews rows, or narrows runs, until every per-element output is
+/// stored in vectors. The rows of a row reduction always end where a run does.
 void fit_variant_to_outputs(Schedule& schedule, const Program& program, const Limits& limits,
                             int width);
 

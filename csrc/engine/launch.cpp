@@ -21,7 +21,7 @@ void pack_space(Arguments& words, const Space& space, size_t rank, size_t operan
   for (size_t dim = 0; dim < rank; ++dim) {
     pack_divisor(words, dim < space.size() ? space[dim].size : 1);
     for (size_t operand = 0; operand < operands; ++operand) {
-      pack(words, dim < space.size() ? space[dim].strides[operand] : 0);
+      pack(words, dim < space.size() ? extra_stride(space, dim, operand) : 0);
     }
   }
 }
@@ -30,11 +30,13 @@ void pack_space(Arguments& words, const Space& space, size_t rank, size_t operan
 
 Launch make_launch(const Program& program, const Schedule& schedule, Backend& backend) {
   Launch launch{.groups = static_cast<uint32_t>(schedule.groups)};
+  const int64_t split_bytes = round_up(program.extent(*program.operands().back()), kVectorBytes);
   for (const Node* node : program.operands()) {
     const bool written = node->kind == Node::Kind::kOutput;
+    const int64_t earlier_splits = written ? (schedule.splits - 1) * split_bytes : 0;
     launch.bindings.push_back({.buffer = node->operand.buffer,
                                .offset = node->operand.offset,
-                               .bytes = program.extent(*node) * (written ? schedule.splits : 1),
+                               .bytes = earlier_splits + program.extent(*node),
                                .written = written});
   }
   const size_t operands = launch.bindings.size();
@@ -46,8 +48,9 @@ Launch make_launch(const Program& program, const Schedule& schedule, Backend& ba
   pack(words, count_of(schedule.outer));
   pack(words, schedule.row_length);
   pack(words, std::countr_zero(static_cast<uint64_t>(schedule.lanes)));
+  pack(words, std::countr_zero(static_cast<uint64_t>(schedule.team)));
   pack(words, schedule.chunk);
-  pack(words, program.extent(*program.operands().back()));
+  pack(words, split_bytes);
   for (const int64_t size : schedule.grid) pack_divisor(words, size);
   const auto constants = program.find(Node::Kind::kConstant);
   for (const int index : constants) {

@@ -57,33 +57,34 @@ Program up_to_first_sum(const Program& program, const Operand& sums) {
   return head;
 }
 
-// The program that gets its one sum by adding `count` partial sums, which lie `stride` bytes apart.
-Program from_partial_sums(Program program, Operand partials, int64_t count, int64_t stride) {
-  size_t last_reduced = 0;
+// The program that gets its one sum from partial sums over the dims `summed`. There are `count`
+// sets of them, `stride` bytes apart.
+Program from_partial_sums(Program program, DimMask summed, Operand partials, int64_t count,
+                          int64_t stride) {
+  size_t last_summed = 0;
   for (size_t dim = 0; dim < program.sizes.size(); ++dim) {
-    if (!program.reduced[dim] || program.sizes[dim] == 1) continue;
+    if (!summed[dim] || program.sizes[dim] == 1) continue;
     program.sizes[dim] = 1;
-    last_reduced = dim;
+    last_summed = dim;
   }
-  program.sizes[last_reduced] = count;
-  partials.strides[last_reduced] = stride;
+  program.sizes[last_summed] = count;
+  partials.strides[last_summed] = stride;
   const int sum = program.find(Kind::kSum).front();
   const int input = program.add_input(program.nodes[sum].dtype, std::move(partials));
   program.nodes[sum].arguments = {input};
   return program;
 }
 
+// Whole vectors, so that every set of them is aligned alike.
 int64_t bytes_of_sums(const Program& program) {
   const Node& sum = program.nodes[program.find(Kind::kSum).front()];
-  return program.numel() / program.reduced_numel() * element_size(sum.dtype);
+  return round_up(program.numel() / program.reduced_numel() * element_size(sum.dtype),
+                  kVectorBytes);
 }
 
 // Reductions walk memory in the order of their largest input.
 DimOrder reading_order(const Program& program) {
-  const auto weight = [&](const Node* node) {
-    return node->kind == Kind::kInput ? program.extent(*node) : 0;
-  };
-  return order_of(program, *std::ranges::max(program.operands(), {}, weight));
+  return order_of(program, *program.operands()[program.largest_input()]);
 }
 
 }  // namespace
@@ -141,25 +142,25 @@ void Plan::add_reduction(const Program& program) {
       add(up_to_first_sum(half, each));
       each.offset += bytes_of_sums(program);
     }
-    add(from_partial_sums(program, partials, 2, bytes_of_sums(program)));
+    add(from_partial_sums(program, program.reduced, partials, 2, bytes_of_sums(program)));
     return;
   }
 
-  Schedule schedule = schedule_reduction(program, order, limits);
-  if (schedule.splits == 1) {
-    launches_.push_back(make_launch(program, schedule, *backend_));
-    return;
-  }
-  // The head has other operands, and so may be scheduled another way.
-  Program head = up_to_first_sum(program, reserve_sums(program, order, 0));
-  schedule = schedule_reduction(head, order, limits);
-  Operand& partials = head.nodes.back().operand;
-  partials = reserve_sums(program, order, schedule.splits);
-  if (bytes_of_sums(program) % kVectorBytes != 0 && schedule.variant.family == Family::kColumns) {
-    schedule.variant.modes.back().access = Access::kStrided;  // later splits start off a vector
-  }
+  if (const auto dims = dims_to_sum_first(program, order, limits))
+    return add_two_passes(program, order, *dims);
+  const Schedule schedule = schedule_reduction(program, order, limits);
+  if (schedule.splits > 1) return add_two_passes(program, order, program.reduced);
+  launches_.push_back(make_launch(program, schedule, *backend_));
+}
+
+void Plan::add_two_passes(const Program& program, const DimOrder& order, DimMask first) {
+  Program head = program;
+  head.reduced = first;
+  head = up_to_first_sum(head, reserve_sums(head, order, 0));
+  const Schedule schedule = schedule_reduction(head, order, backend_->limits());
+  const Operand partials = reserve_sums(head, order, schedule.splits);
   launches_.push_back(make_launch(head, schedule, *backend_));
-  add(from_partial_sums(program, partials, schedule.splits, bytes_of_sums(program)));
+  add(from_partial_sums(program, first, partials, schedule.splits, bytes_of_sums(head)));
 }
 
 void Plan::add_row_program(const Program& program) {
@@ -186,7 +187,7 @@ Operand Plan::reserve_sums(const Program& program, const DimOrder& order, int64_
     sums.strides[dim] = stride;
     stride *= program.sizes[dim];
   }
-  scratch_bytes_ += round_up(stride * copies, kVectorBytes);
+  scratch_bytes_ += bytes_of_sums(program) * copies;
   return sums;
 }
 

@@ -23,6 +23,8 @@ class Plan {
   void add(Program program);
   void add_elementwise(Program program);
   void add_reduction(const Program& program);
+  /// A launch that writes partial sums over the dims `first`, and then whatever adds them up.
+  void add_two_passes(const Program& program, const DimOrder& order, DimMask first);
   void add_row_program(const Program& program);
 
   /// Room for `copies` sets of the program's sums, each dense in `order`.

@@ -60,6 +60,14 @@ c10::SmallVector<const Node*, 8> Program::operands() const {
   return found;
 }
 
+size_t Program::largest_input() const {
+  const auto all = operands();
+  const auto bytes = [&](const Node* node) {
+    return node->kind == Node::Kind::kInput ? extent(*node) : 0;
+  };
+  return std::ranges::max_element(all, {}, bytes) - all.begin();
+}
+
 int64_t Program::numel() const { return c10::multiply_integers(sizes); }
 
 int64_t Program::reduced_numel() const {

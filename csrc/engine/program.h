@@ -69,6 +69,9 @@ struct Program {
   /// The inputs, then the outputs: the order in which kernels number their operands.
   [[nodiscard]] c10::SmallVector<const Node*, 8> operands() const;
 
+  /// The place among operands() of the input that covers the most memory, or else of an output.
+  [[nodiscard]] size_t largest_input() const;
+
   [[nodiscard]] int64_t numel() const;
   [[nodiscard]] int64_t reduced_numel() const;
   [[nodiscard]] bool costly() const;
@@ -76,6 +79,9 @@ struct Program {
 
   /// Whether the operand has the same element all along the reduced dims.
   [[nodiscard]] bool per_row(const Node& operand) const;
+
+  /// Whether the operand is too large to be broadcast, and so comes from memory, not from a cache.
+  [[nodiscard]] bool is_streamed(const Node& operand) const { return extent(operand) >= numel(); }
 
   /// The bytes from the operand's first element to the end of its last.
   [[nodiscard]] int64_t extent(const Node& operand) const;

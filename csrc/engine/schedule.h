@@ -17,7 +17,7 @@ struct Limits {
 };
 
 /// Each has a file in kernels/.
-enum class Family : uint8_t { kMap, kTile, kRows, kShortRows, kColumns };
+enum class Family : uint8_t { kMap, kTile, kRows, kColumns, kShortPlanes, kLongPlanes };
 
 /// How a run of an operand lies in memory.
 enum class Access : uint8_t {
@@ -49,10 +49,22 @@ struct Variant {
   int inner_rank = 1;
   int outer_rank = 0;
   int tile_width = 0;
-  bool ragged = false;    ///< A run may cross the end of a row.
-  bool padded = false;    ///< Instead, each row ends in a run that is cut short.
+  bool ragged = false;  ///< A run may cross the end of a row.
+  bool padded = false;  ///< Instead, each row ends in a run that is cut short.
+  /// Padded rows may also start within a run, so that runs are aligned in this operand.
+  std::optional<size_t> lead;
   bool resident = false;  ///< A row stays in registers between sums.
   c10::SmallVector<Mode, 4> modes;
+
+  [[nodiscard]] bool by_planes() const {
+    return family == Family::kShortPlanes || family == Family::kLongPlanes;
+  }
+
+  /// The sums that a thread hands to combine(). Short planes leave so little to add for each that
+  /// taking two at once saves a third of the instructions.
+  [[nodiscard]] int partials() const {
+    return family == Family::kColumns ? width : family == Family::kShortPlanes ? 2 : 1;
+  }
 
   [[nodiscard]] int group_elements() const { return threads * runs * width; }
   [[nodiscard]] int tile_height() const { return group_elements() / tile_width; }
@@ -71,6 +83,7 @@ struct Schedule {
   int64_t groups = 0;
   int64_t row_length = 0;
   int64_t lanes = 1;
+  int64_t team = 1;
   int64_t chunk = 0;
   std::array<int64_t, 2> grid{1, 1};
   int64_t splits = 1;  ///< Above 1, the kernel writes this many partial sums per output.
@@ -84,6 +97,10 @@ std::optional<Schedule> schedule_tile(const Program& program, const Limits& limi
 
 /// For a program with one sum, and one element per sum in each output.
 Schedule schedule_reduction(const Program& program, const DimOrder& order, const Limits& limits);
+
+/// The reduced dims to sum over in a pass of their own, if all at once would read memory in scraps.
+std::optional<DimMask> dims_to_sum_first(const Program& program, const DimOrder& order,
+                                         const Limits& limits);
 
 /// For any program with sums. Gives nothing unless a group can take whole rows at a good pace.
 std::optional<Schedule> schedule_whole_rows(const Program& program, const DimOrder& order,

@@ -27,11 +27,9 @@ Space output_space(const Program& program) {
 }
 
 int map_runs(const Program& program, int width) {
-  // Broadcast inputs come from the caches, and do not count.
   int widest = 1;
   for (const Node* operand : program.operands()) {
-    if (program.extent(*operand) >= program.numel())
-      widest = std::max(widest, element_size(operand->dtype));
+    if (program.is_streamed(*operand)) widest = std::max(widest, element_size(operand->dtype));
   }
   const int runs =
       std::clamp(kBytesInFlight / (widest * width), 1, width > 1 ? kMaxRuns / 2 : kMaxRuns);
@@ -96,10 +94,9 @@ Schedule schedule_map(const Program& program, const Limits& limits) {
   Variant& variant = schedule.variant;
   if (is_small(program, limits)) {
     fit_variant(schedule, program, limits, 1);
-    std::ranges::fill(variant.modes, Mode{});
-    if (variant.inner_rank > 1) variant.inner_rank = std::max(variant.inner_rank, 4);
+    forget_layout(variant, variant.inner_rank > 1 ? 4 : 1);
   } else {
-    int width = natural_width(program.operands());
+    int width = coalescing_width(program, schedule.inner, natural_width(program.operands()));
     // Half a vector that stays within a row beats locating each element.
     if (schedule.inner.size() > 1 && schedule.inner.front().size * 2 == width) width /= 2;
     fit_variant_to_outputs(schedule, program, limits, width);

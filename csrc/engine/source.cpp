@@ -35,7 +35,7 @@ constexpr std::array kFormats{
 };
 
 // In the order of the enumerators.
-constexpr std::array kFamilyNames{"MAP", "TILE", "ROWS", "SHORT_ROWS", "COLUMNS"};
+constexpr std::array kFamilyNames{"MAP", "TILE", "ROWS", "COLUMNS", "SHORT_PLANES", "LONG_PLANES"};
 constexpr std::array kAccessNames{"VECTOR", "SHIFTED", "UNIFORM", "STRIDED", "SCATTERED"};
 
 const Format& format_of(ScalarType dtype) {
@@ -174,6 +174,8 @@ class Generator {
     define("OUTER_RANK", variant_.outer_rank);
     define_flag("RAGGED", variant_.ragged);
     define_flag("PADDED", variant_.padded);
+    define_flag("SKEWED", variant_.lead.has_value());
+    define("LEAD", variant_.lead.value_or(0));
     define("CONSTANT_WORDS", std::max(constant_words_, 1));
     write_sum_constants();
     write_operand_constants();
@@ -184,16 +186,17 @@ class Generator {
 
   void write_sum_constants() {
     const Format& format = use(sum_dtype_);
-    const int partials = variant_.family == Family::kColumns ? variant_.width : 1;
-    const int slots = variant_.family == Family::kShortRows ? variant_.group_elements()
-                                                            : variant_.threads * partials;
+    const int partials = variant_.partials();
+    const int terms = variant_.family == Family::kShortPlanes  ? variant_.runs * variant_.width
+                      : variant_.family == Family::kLongPlanes ? variant_.width
+                                                               : 0;
     define("Sum", format.compute_type);
     define("encode_sum", c10::str("encode_", format.name));
     define("decode_sum", c10::str("decode_", format.name));
     define("SUM_WORDS", constant_words(sum_dtype_));
     define("SUMS", sums_);
     define("PARTIALS", partials);
-    define("SHARED_SUMS", sums_ > 0 ? slots : 0);
+    define("SHARED_SUMS", sums_ > 0 ? variant_.threads * (partials + terms) : 0);
     define_flag("RESIDENT", variant_.resident);
     define_flag(
         "WRITES_ELEMENTS",
@@ -268,7 +271,7 @@ std::string source_key(const Program& program, const Variant& variant) {
   };
   append(variant.family, variant.groups_per_unit, variant.threads, variant.width, variant.runs,
          variant.inner_rank, variant.outer_rank, variant.tile_width, variant.ragged, variant.padded,
-         variant.resident, variant.modes.size());
+         variant.lead.value_or(variant.modes.size()), variant.resident, variant.modes.size());
   for (const Mode& mode : variant.modes)
     append(mode.access, mode.linear, mode.transposed, mode.per_row);
   for (const Node& node : program.nodes) {

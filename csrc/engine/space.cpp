@@ -52,17 +52,26 @@ Space make_space(const Program& program, const DimOrder& order) {
   return space;
 }
 
+Space make_input_space(Program program, const DimOrder& order) {
+  for (const int output : program.find(Node::Kind::kOutput))
+    std::ranges::fill(program.nodes[output].operand.strides, 0);
+  return make_space(program, order);
+}
+
 int64_t count_of(const Space& space) {
   int64_t count = 1;
   for (const Dim& dim : space) count *= dim.size;
   return count;
 }
 
+int64_t extra_stride(const Space& space, size_t dim, size_t operand) {
+  const int64_t turn = dim > 0 ? space[dim - 1].size * space[dim - 1].strides[operand] : 0;
+  return space[dim].strides[operand] - turn;
+}
+
 bool is_linear(const Space& space, size_t operand) {
-  int64_t expected = space.front().strides[operand];
-  for (const Dim& dim : space) {
-    if (dim.strides[operand] != expected) return false;
-    expected *= dim.size;
+  for (size_t dim = 1; dim < space.size(); ++dim) {
+    if (extra_stride(space, dim, operand) != 0) return false;
   }
   return true;
 }

@@ -25,7 +25,13 @@ DimOrder select(const Program& program, const DimOrder& order, bool reduced);
 /// The dims of `order`, merged where every operand allows it. Never empty.
 Space make_space(const Program& program, const DimOrder& order);
 
+/// As make_space(), for a kernel that finds only its inputs this way.
+Space make_input_space(Program program, const DimOrder& order);
+
 int64_t count_of(const Space& space);
+
+/// How much further a step along `dim` leads than a full turn of the dim before it.
+int64_t extra_stride(const Space& space, size_t dim, size_t operand);
 
 /// Whether the operand's offset is the flat index times its first stride.
 bool is_linear(const Space& space, size_t operand);

@@ -48,7 +48,10 @@ Value mean(Formula& f) {
   for (int64_t dim = 0; dim < f.tensor(0).dim(); ++dim) {
     if (reduced[dim]) count *= f.tensor(0).size(dim);
   }
-  return f.apply("div", dtype, {total(f, reduced, dtype), f.constant(count, wide(dtype))});
+  const Value sum = total(f, reduced, dtype);
+  // A 16-bit result hides the error of a reciprocal, and shallow sums would be bound by dividing.
+  if (wide(dtype) == dtype) return f.apply("div", dtype, {sum, f.constant(count, dtype)});
+  return f.apply("mul", dtype, {sum, f.constant(1 / static_cast<double>(count), wide(dtype))});
 }
 
 }  // namespace tk

@@ -37,12 +37,18 @@ const std::vector<Case>& cases() {
     {"odd_rows", "rows", [](auto t) { return random({9, 1001}, t); }, nullptr, {1}},
     {"long_row", "rows", [](auto t) { return random({130003}, t); }, nullptr, {0}},
     {"around_channels", "rows", [](auto t) { return random({5, 7, 169}, t); }, nullptr, {0, 2}},
-    {"short_rows", "short_rows", [](auto t) { return random({601, 21}, t); }, nullptr, {1}},
-    {"tiny_rows", "short_rows", [](auto t) { return random({3001, 3}, t); }, nullptr, {1}},
+    {"cropped_rows", "rows", [](auto t) { return cropped({37, 67}, t, 3); }, nullptr, {1}},
+    {"cropped_pairs", "rows", [](auto t) { return cropped({3001, 5}, t, 3); }, nullptr, {0, 1}},
+    {"short_rows", "short_planes", [](auto t) { return random({601, 13}, t); }, nullptr, {1}},
+    {"tiny_rows", "short_planes", [](auto t) { return random({3001, 3}, t); }, nullptr, {1}},
+    {"small_planes", "short_planes", [](auto t) { return random({301, 7, 5}, t); }, nullptr, {1}},
+    {"three_columns", "long_planes", [](auto t) { return random({90001, 3}, t); }, nullptr, {0}},
+    {"many_planes", "long_planes", [](auto t) { return random({301, 67, 3}, t); }, nullptr, {1}},
+    {"around_triples", "columns", [](auto t) { return random({201, 67, 3}, t); }, nullptr, {0, 2}},
     {"columns", "columns", [](auto t) { return random({901, 64}, t); }, nullptr, {0}},
     {"odd_columns", "columns", [](auto t) { return random({3, 41, 101}, t); }, nullptr, {1}},
     {"shallow_columns", "columns", [](auto t) { return random({5, 3, 301}, t); }, nullptr, {1}},
-    {"three_columns", "columns", [](auto t) { return random({9001, 3}, t); }, nullptr, {0}},
+    {"cropped_columns", "columns", [](auto t) { return cropped({3001, 6}, t, 3); }, nullptr, {0}},
   };
   // clang-format on
   return kCases;
@@ -52,7 +58,8 @@ testing::AssertionResult runs(Backend& backend, const Case& c, ScalarType dtype)
   if (c.second != nullptr) return agrees(backend, "add.Tensor", {c.first(dtype), c.second(dtype)});
   if (dtype == at::kByte)
     return agrees(backend, "sum.dim_IntList", {c.first(dtype), c.dims, false, at::kInt});
-  return agrees(backend, "mean.dim", {c.first(dtype), c.dims}, /*ulps=*/2);
+  // Whole numbers add up exactly, in ATen's order as in ours.
+  return agrees(backend, "mean.dim", {c.first(dtype).mul_(4).round_(), c.dims}, /*ulps=*/1);
 }
 
 class KernelFamilies : public testing::TestWithParam<Case> {};
@@ -82,6 +89,24 @@ TEST_P(KernelFamilies, AreCutToFitTheirOffsets) {
 
 INSTANTIATE_TEST_SUITE_P(Host, KernelFamilies, testing::ValuesIn(cases()),
                          [](const auto& info) { return info.param.name; });
+
+TEST(MisalignedOutputs, AreStoredInVectorsAndLeaveTheirNeighboursAlone) {
+  HostBackend backend;
+  for (const Dims& sizes : {Dims{9004}, Dims{70, 104}, Dims{70, 101}, Dims{500, 13}}) {
+    for (const ScalarType dtype : {at::kByte, at::kHalf, at::kDouble}) {
+      const at::Tensor whole = random(sizes, dtype);
+      const at::Tensor want = whole.clone();
+      const at::Tensor other = random({sizes.back() - 3}, dtype);
+      want.slice(-1, 3).add_(other);
+      run_on(backend, overload_named("add_.Tensor"), {whole.slice(-1, 3), other});
+      EXPECT_TRUE(matches(whole, want, 0)) << dtype << whole.sizes();
+    }
+  }
+  for (const Source& source : backend.sources) {
+    EXPECT_NE(source.constants.find("SKEWED true"), std::string::npos);
+    EXPECT_TRUE(compiles_without_spills(source, 90));
+  }
+}
 
 TEST(HostBackendDeathTest, CatchesAnOverrun) {
   HostBackend backend;

@@ -43,6 +43,8 @@ inline uint funnel_right(uint low, uint high, uint bits) {
   return (uint64_t(high) << 32 | low) >> bits;
 }
 
+inline uint low_mask(uint bits) { return bits < 32 ? (1u << bits) - 1 : ~0u; }
+
 inline uint byte_of(uint word, int byte) { return word >> 8 * byte & 0xff; }
 inline uint with_byte(uint word, int byte, uint value) {
   return word ^ (byte_of(word, byte) ^ value) << 8 * byte;
