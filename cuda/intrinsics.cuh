@@ -71,10 +71,12 @@ inline uint float16_from_float(float value) {
 
 #if NATIVE_BFLOAT16
 // The instruction that converts a pair has four times the rate of the one that converts one value.
+// In the upper half, its result is already the float that a chain goes on with.
 inline uint bfloat16_from_float(float value) {
   uint bits;
-  asm("cvt.rn.bf16x2.f32 %0, 0f00000000, %1;" : "=r"(bits) : "f"(value));
-  return bits;
+  asm("cvt.rn.bf16x2.f32 %0, %1, 0f00000000;" : "=r"(bits) : "f"(value));
+  __builtin_assume((bits & 0xffffu) == 0);
+  return bits >> 16;
 }
 #endif
 

@@ -25,7 +25,7 @@ inline uint float16_from_float(float value) {
 #if !NATIVE_BFLOAT16
 inline uint bfloat16_from_float(float value) {
   uint bits = bits_of(value);
-  return isnan(value) ? 0x7fffu : (bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
+  return (isnan(value) ? 0x7fffffffu : bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
 }
 #endif
 

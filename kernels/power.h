@@ -12,11 +12,11 @@ inline bool is_finite_nonzero(float value) {
 
 // For finite x > 0.
 inline FloatPair log2_pair(float x) {
-  bool denormal = x < 1.17549435e-38f;
-  uint bits = bits_of(denormal ? x * 16777216.0f : x);
+  // A denormal gets the bits that it would have if the exponent's field could go below zero.
+  uint bits = x < 1.17549435e-38f ? bits_of(x * 16777216.0f) - (24u << 23) : bits_of(x);
   // x = 2^exponent * m, with m between sqrt(1/2) and sqrt(2).
   int shift = int(bits - 0x3f3504f3u) >> 23;
-  float exponent = float(shift) - (denormal ? 24.0f : 0.0f);
+  float exponent = float(shift);
   float m = float_from_bits(bits - (uint(shift) << 23));
 
   // ln m = 2 atanh(s) = 2s + 2s^3/3 + ..., where s = (m - 1) / (m + 1).
@@ -66,7 +66,7 @@ inline float unscale(Scaled value) {
 
 // What a finite x < 0 sets in the bits of |x|^y: the sign, nothing, or all of a NaN.
 inline uint negative_base_bits(float y) {
-  return trunc(y) != y ? 0x7fffffffu : trunc(0.5f * y) != 0.5f * y ? 0x80000000u : 0u;
+  return (trunc(y) != y ? 0x7fffffffu : 0u) | (trunc(0.5f * y) != 0.5f * y ? 0x80000000u : 0u);
 }
 
 // Turns |x|^y into x^y, for finite x other than 0.
@@ -87,7 +87,10 @@ inline float op_pow(float x, float y) {
   precise float high = y * logarithm.high;
   precise float low = fma(y, logarithm.low, residual(y, logarithm.high, -high));
   Scaled power = exp2_pair(high, low);
-  if (is_finite_nonzero(x) && abs(high) < 124.0f) {
+  // Unlike `high`, this is infinite or NaN where x is zero or not finite. While y is moderate it is
+  // also close enough to show that the result is normal.
+  float rough = y * normal_log2(abs(x));
+  if (abs(rough) < 123.0f && abs(y) < 65536.0f) {
     return ordinary_power(float_from_bits(bits_of(power.fraction) + (uint(power.exponent) << 23)),
                           x, negative);
   }
