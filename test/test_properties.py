@@ -113,3 +113,22 @@ def test_mean(data, gpu):
         atol=8 * min(eps, 2**-23),
     )
     assert_same(tk.mean(move(x, gpu), dims, keepdim), got)
+
+
+@examples(60)
+@given(data=st.data())
+def test_every_term_of_a_sum_counts_once(data, gpu):
+    shape = data.draw(shapes(data.draw(st.sampled_from([10, 40])) * past_small(gpu)))
+    x = data.draw(tensors(shape, [torch.int8, torch.int16, torch.int32], broadcast=False))
+    dims = data.draw(st.lists(st.integers(-x.dim(), -1), unique=True, min_size=1))
+    assert_same(tk.sum(move(x, gpu), dims, dtype=torch.int32), x.sum(dims, dtype=torch.int32))
+
+
+@examples(40)
+@given(data=st.data())
+def test_an_update_in_place_leaves_its_surroundings_alone(data, gpu):
+    shape = data.draw(shapes(5 * past_small(gpu)))
+    dtypes = [data.draw(st.sampled_from([torch.uint8, torch.float16, torch.int32]))]
+    x = data.draw(tensors(shape, dtypes, broadcast=False))
+    y = data.draw(tensors(shape, dtypes))
+    assert_same(whole(tk.add_(move(x, gpu), move(y, gpu))), whole(x.add_(y)))

@@ -28,7 +28,7 @@ void take_over() {
   static auto* const kLibrary =
       new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::CUDA, __FILE__, __LINE__);
   for (const Overload& overload : overloads()) {
-    if (is_composite(overload.twin) || overload.op->has(Operator::kFuserOnly)) continue;
+    if (!reaches_devices(overload)) continue;
     const auto original = std::make_shared<c10::SafeKernelFunction>(
         overload.twin.getComputedKernelForDispatchKey(c10::DispatchKey::CUDA));
     kLibrary->impl(

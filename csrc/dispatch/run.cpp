@@ -58,7 +58,7 @@ void run_reference(const Overload& overload, c10::Stack& stack) {
 
 bool is_transfer(const Overload& overload, c10::Stack& stack) {
   const ArgumentList arguments = overload.arguments(stack);
-  return overload.op->name == "copy" &&
+  return overload.op->has(Operator::kCopies) &&
          arguments[0].toTensor().device() != arguments[1].toTensor().device();
 }
 

@@ -93,7 +93,6 @@ void copy_in_place(const Overload& overload, c10::Stack& stack) {
 }
 
 void on_vulkan(const Overload& overload, c10::Stack& stack) {
-  if (overload.name == "copy_") return copy_in_place(overload, stack);
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   try {
     call->raise_any_error();
@@ -111,10 +110,13 @@ TORCH_LIBRARY_IMPL(_, Vulkan, m) {
 
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   for (const Overload& overload : overloads()) {
-    if (is_composite(overload.twin) || overload.op->has(Operator::kFuserOnly)) continue;
-    m.impl(overload.full_name().c_str(),
-           boxed(DispatchKey::Vulkan,
-                 [&](auto& /*op*/, auto /*keys*/, auto& stack) { on_vulkan(overload, stack); }));
+    if (!reaches_devices(overload)) continue;
+    auto* const kernel = overload.name == "copy_" ? copy_in_place : on_vulkan;
+    m.impl(
+        overload.full_name().c_str(),
+        boxed(DispatchKey::Vulkan, [&overload, kernel](auto& /*op*/, auto /*keys*/, auto& stack) {
+          kernel(overload, stack);
+        }));
   }
   for (const char* name : kAlwaysOnHost)
     m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());

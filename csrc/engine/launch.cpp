@@ -55,7 +55,10 @@ Launch make_launch(const Program& program, const Schedule& schedule, Backend& ba
   const auto constants = program.find(Node::Kind::kConstant);
   for (const int index : constants) {
     const Node& node = program.nodes[index];
-    words.append(node.constant.begin(), node.constant.begin() + constant_words(node.dtype));
+    launch.slots.push_back({.constant = node.constant,
+                            .first_word = static_cast<int>(words.size()),
+                            .words = constant_words(node.dtype)});
+    words.append(constant_words(node.dtype), 0);
   }
   if (constants.empty()) pack(words, 0);  // neither language has empty arrays
   pack_space(words, schedule.inner, schedule.variant.inner_rank, operands);

@@ -18,12 +18,20 @@ struct Binding {
 /// The words of `Arguments` in kernels/arguments.h.
 using Arguments = c10::SmallVector<uint32_t, 64>;
 
-/// A compiled kernel and its arguments, all but the addresses.
+/// Where among the arguments a constant goes.
+struct Slot {
+  int constant = 0;
+  int first_word = 0;
+  int words = 0;
+};
+
+/// A compiled kernel and its arguments, all but the addresses and constants.
 struct Launch {
   const Kernel* kernel = nullptr;
   uint32_t groups = 0;
   Arguments arguments;  ///< Starts with room for the address of each binding.
   c10::SmallVector<Binding, 4> bindings;
+  c10::SmallVector<Slot, 2> slots;
 };
 
 Launch make_launch(const Program& program, const Schedule& schedule, Backend& backend);

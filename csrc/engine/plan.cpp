@@ -191,7 +191,7 @@ Operand Plan::reserve_sums(const Program& program, const DimOrder& order, int64_
   return sums;
 }
 
-void Plan::run(std::span<const void* const> buffers) const {
+void Plan::run(std::span<const void* const> buffers, std::span<const Words> constants) const {
   const c10::DataPtr scratch =
       scratch_bytes_ > 0 ? backend_->allocator().allocate(scratch_bytes_) : c10::DataPtr();
   for (const Launch& launch : launches_) {
@@ -203,6 +203,8 @@ void Plan::run(std::span<const void* const> buffers) const {
       std::memcpy(slot, &address, sizeof address);
       slot += 2;
     }
+    for (const auto& [constant, first_word, words] : launch.slots)
+      std::copy_n(constants[constant].begin(), words, &arguments[first_word]);
     backend_->launch(launch, arguments);
   }
 }

@@ -13,8 +13,9 @@ class Plan {
   /// Chooses the kernels, and compiles those that are new.
   Plan(Program program, Backend& backend);
 
-  /// `buffers` holds an address for each `Operand::buffer`.
-  void run(std::span<const void* const> buffers) const;
+  /// `buffers` holds an address for each `Operand::buffer`, and `constants` a value for each
+  /// `Node::constant`.
+  void run(std::span<const void* const> buffers, std::span<const Words> constants) const;
 
   [[nodiscard]] size_t launch_count() const { return launches_.size(); }
   [[nodiscard]] Backend& backend() const { return *backend_; }

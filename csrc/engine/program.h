@@ -25,6 +25,9 @@ constexpr int kVectorBytes = 16;
 /// An element as it is stored.
 using Words = std::array<uint32_t, 4>;
 
+/// The values of a program's constants. Like addresses, they are left open until the launch.
+using Constants = c10::SmallVector<Words, 4>;
+
 /// Where an input or output lies. Addresses are left open, so that a plan can be used again.
 struct Operand {
   int buffer = 0;        ///< Which of the addresses given at launch.
@@ -41,7 +44,7 @@ struct Node {
   c10::SmallVector<int, 3> arguments;
   std::string_view function;  ///< kApply: `op_<function>` in the kernels, or empty for a cast.
   bool costly = false;        ///< kApply: bound by arithmetic rather than by memory.
-  Words constant{};           ///< kConstant.
+  int constant = 0;           ///< kConstant: which of the values given at launch.
   Operand operand;            ///< kInput and kOutput.
 };
 

@@ -187,6 +187,7 @@ class Partitioner {
     c10::SmallVector<int, 16> renumbered;
     for (Node node : call.program.nodes) {
       for (int& argument : node.arguments) argument = renumbered[argument];
+      if (node.kind == Node::Kind::kConstant) node.constant += steps_[step].first_constant;
       if (node.kind == Node::Kind::kOutput) {
         added.node = node.arguments.front();
       } else if (node.kind != Node::Kind::kInput) {

@@ -10,29 +10,33 @@ constexpr int kNumbers = kIntegers | kReals | kComplexes;
 
 bool is_integral(ScalarType dtype) { return c10::isIntegralType(dtype, /*includeBool=*/true); }
 
+c10::Scalar negated(const c10::Scalar& number) { return -number; }
+c10::Scalar real_inverse(const c10::Scalar& number) { return 1.0 / number.toDouble(); }
+c10::Scalar complex_inverse(const c10::Scalar& number) { return 1.0 / number.toComplexDouble(); }
+
 // a + alpha * b, or a - alpha * b.
 Value add_scaled(Formula& f, int a, int b, bool subtract) {
   f.check(!subtract || (f.dtype(a) != at::kBool && f.dtype(b) != at::kBool),
           "Subtraction with a bool tensor is not supported; use logical_xor() or logical_not()");
   const ScalarType dtype = f.promote({a, b});
-  const c10::Scalar alpha = f.number(2);
-  f.check(!alpha.isBoolean() || dtype == at::kBool,
+  const ScalarType alpha = f.dtype(2);
+  f.check(alpha != at::kBool || dtype == at::kBool,
           "Boolean alpha only supported for Boolean results");
-  f.check(!is_integral(dtype) || alpha.isIntegral(/*includeBool=*/true),
+  f.check(!is_integral(dtype) || is_integral(alpha),
           "For integral input tensors, argument alpha must not be a floating point number, got ",
-          alpha);
-  f.check(!alpha.isComplex() || c10::isComplexType(dtype),
+          f.given(2));
+  f.check(!c10::isComplexType(alpha) || c10::isComplexType(dtype),
           "For non-complex input tensors, argument alpha must not be a complex number, got ",
-          alpha);
+          f.given(2));
   const Value first = f.read_wide(a, dtype);
   const Value second = f.read_wide(b, dtype);
   // A complex infinity times 1 has a NaN part, and PyTorch does multiply.
-  if (!alpha.isBoolean() && alpha.equal(1) && !c10::isComplexType(dtype)) {
+  if (alpha != at::kBool && f.equals(2, 1) && !c10::isComplexType(dtype)) {
     return f.apply(subtract ? "sub" : "add", dtype, {first, second});
   }
   f.depends_on_position();
   return f.apply("multiply_add", dtype,
-                 {f.checked_constant(subtract ? -alpha : alpha, wide(dtype)), second, first});
+                 {f.checked_scalar(2, wide(dtype), subtract ? negated : as_given), second, first});
 }
 
 // The quotient of the first two arguments, rounded to `rounded`. A number divides by its
@@ -41,10 +45,8 @@ Value true_quotient(Formula& f, ScalarType dtype, ScalarType rounded) {
   const Value dividend = f.read_wide(0, dtype);
   const Value divisor = f.read_wide(1, dtype);
   if (!f.is_number(1)) return f.apply("div", rounded, {dividend, divisor});
-  const c10::Scalar inverse = c10::isComplexType(dtype)
-                                  ? c10::Scalar(1.0 / f.number(1).toComplexDouble())
-                                  : c10::Scalar(1.0 / f.number(1).toDouble());
-  return f.apply("mul", rounded, {dividend, f.constant(inverse, wide(dtype))});
+  const Derive inverse = c10::isComplexType(dtype) ? complex_inverse : real_inverse;
+  return f.apply("mul", rounded, {dividend, f.scalar(1, wide(dtype), inverse)});
 }
 
 Value rounded_quotient(Formula& f, bool floor) {
@@ -66,9 +68,9 @@ Value general_power(Formula& f, ScalarType dtype, Value base, Value exponent) {
 }
 
 // Small whole and half exponents need no logarithm.
-Value power_of_number(Formula& f, ScalarType dtype, const c10::Scalar& exponent) {
+Value power_of_number(Formula& f, ScalarType dtype) {
   const Value base = f.read(0, dtype);
-  const auto is = [&](double value) { return exponent.toComplexDouble() == value; };
+  const auto is = [&](double value) { return f.equals(1, value); };
   const auto times = [&](Value a, Value b) { return f.apply("mul", wide(dtype), {a, b}); };
   if (is(0)) return f.constant(1, dtype);
   if (is(1)) return base;
@@ -88,9 +90,8 @@ Value power_of_number(Formula& f, ScalarType dtype, const c10::Scalar& exponent)
       return f.cast(times(inverse, inverse), dtype);
     }
   }
-  return general_power(
-      f, dtype, base,
-      f.is_scalar(1) ? f.checked_constant(exponent, dtype) : f.constant(exponent, dtype));
+  return general_power(f, dtype, base,
+                       f.is_scalar(1) ? f.checked_scalar(1, dtype) : f.scalar(1, dtype));
 }
 
 // self + value * (tensor1 <function> tensor2)
@@ -101,13 +102,12 @@ Value add_combined(Formula& f, std::string_view function, int kinds) {
   const Value self = f.read(0, dtype);
   const Value first = f.read(1, dtype);
   const Value second = f.read_wide(2, dtype);
-  const c10::Scalar scale = f.number(3);
-  if (function == "mul" && scale.toComplexDouble() == 1.0) {
+  if (function == "mul" && f.equals(3, 1)) {
     return f.apply("multiply_add", dtype, {first, second, self});
   }
-  return f.apply("multiply_add", dtype,
-                 {f.checked_constant(scale, wide(dtype)),
-                  f.apply(function, wide(dtype), {first, second}), self});
+  return f.apply(
+      "multiply_add", dtype,
+      {f.checked_scalar(3, wide(dtype)), f.apply(function, wide(dtype), {first, second}), self});
 }
 
 }  // namespace
@@ -139,19 +139,17 @@ Value floor_divide(Formula& f) { return rounded_quotient(f, /*floor=*/true); }
 Value pow(Formula& f) {
   const ScalarType dtype = f.promote({0, 1});
   if (f.is_scalar(1)) {
-    const c10::Scalar exponent = f.number(1);
-    f.check(!is_integral(f.dtype(0)) || !exponent.isIntegral(/*includeBool=*/false) ||
-                exponent.toDouble() >= 0,
-            "Integers to negative integer powers are not allowed, got ", exponent);
-    return power_of_number(f, dtype, exponent);
+    f.check(!is_integral(dtype) || f.number(1).toDouble() >= 0,
+            "Integers to negative integer powers are not allowed, got ", f.given(1));
+    return power_of_number(f, dtype);
   }
   if (f.is_scalar(0)) {
     f.set_contiguous();
-    if (f.number(0).toComplexDouble() == 1.0) return f.constant(1, dtype);
+    if (f.equals(0, 1)) return f.constant(1, dtype);
   }
   if (f.is_number(1)) {
     f.require(dtype, kNumbers);
-    return power_of_number(f, dtype, f.number(1));
+    return power_of_number(f, dtype);
   }
   const Value base = f.read(0, dtype);
   return general_power(f, dtype, base, f.read(1, dtype));
@@ -171,8 +169,7 @@ Value lerp(Formula& f) {
   const Value to = f.read(1, common);
   return f.apply(
       "lerp", common,
-      {from, to,
-       f.is_scalar(2) ? f.checked_constant(f.number(2), wide(common)) : f.read_wide(2, common)});
+      {from, to, f.is_scalar(2) ? f.checked_scalar(2, wide(common)) : f.read_wide(2, common)});
 }
 
 Value addcmul(Formula& f) { return add_combined(f, "mul", kNumbers); }

@@ -12,15 +12,23 @@ int64_t device_word(c10::Device device) {
   return (static_cast<int64_t>(device.type()) << 8) | static_cast<uint8_t>(device.index());
 }
 
-void append_number(MemoKey& key, const c10::Scalar& number) {
-  if (number.isIntegral(/*includeBool=*/true)) {
+struct Key {
+  MemoKey words;
+  c10::SmallVector<int64_t, 4> open_numbers;  // they count only for a pinned Call
+};
+
+void append_number(Key& key, const c10::Scalar& number) {
+  if (is_open(number)) {
+    key.words.push_back(static_cast<int64_t>(ScalarType::Undefined));
+    key.open_numbers.push_back(std::bit_cast<int64_t>(number.toDouble()));
+  } else if (number.isIntegral(/*includeBool=*/true)) {
     const bool huge = number.type() == ScalarType::UInt64;
-    key.append({static_cast<int64_t>(number.type()),
-                huge ? static_cast<int64_t>(number.toUInt64()) : number.toLong()});
+    key.words.append({static_cast<int64_t>(number.type()),
+                      huge ? static_cast<int64_t>(number.toUInt64()) : number.toLong()});
   } else {
     const c10::complex<double> value = number.toComplexDouble();
-    key.append({static_cast<int64_t>(number.type()), std::bit_cast<int64_t>(value.real()),
-                std::bit_cast<int64_t>(value.imag())});
+    key.words.append({static_cast<int64_t>(number.type()), std::bit_cast<int64_t>(value.real()),
+                      std::bit_cast<int64_t>(value.imag())});
   }
 }
 
@@ -39,24 +47,24 @@ void append_tensor(MemoKey& key, const at::Tensor& tensor) {
 }
 
 // Each argument starts with a word that tells its kind and how many words follow.
-void append_argument(MemoKey& key, const c10::IValue& argument, c10::Device device) {
+void append_argument(Key& key, const c10::IValue& argument, c10::Device device) {
   enum Kind : int8_t { kNone = -1, kNumber = -2, kList = -3, kText = -4, kDevice = -5 };
   if (argument.isTensor() && argument.toTensor().defined()) {
-    append_tensor(key, argument.toTensor());
+    append_tensor(key.words, argument.toTensor());
     if (is_number(argument, device)) append_number(key, number_in(argument));
   } else if (holds_scalar(argument)) {
-    key.push_back(kNumber);
+    key.words.push_back(kNumber);
     append_number(key, argument.toScalar());
   } else if (argument.isIntList()) {
-    key.append({kList, std::ssize(argument.toListRef())});
-    for (const c10::IValue& item : argument.toListRef()) key.push_back(item.toInt());
+    key.words.append({kList, std::ssize(argument.toListRef())});
+    for (const c10::IValue& item : argument.toListRef()) key.words.push_back(item.toInt());
   } else if (argument.isString()) {
-    key.append({kText, std::ssize(argument.toStringView())});
-    key.append(argument.toStringView().begin(), argument.toStringView().end());
+    key.words.append({kText, std::ssize(argument.toStringView())});
+    key.words.append(argument.toStringView().begin(), argument.toStringView().end());
   } else if (argument.isDevice()) {
-    key.append({kDevice, device_word(argument.toDevice())});
+    key.words.append({kDevice, device_word(argument.toDevice())});
   } else {
-    key.push_back(kNone);
+    key.words.push_back(kNone);
   }
 }
 
@@ -85,24 +93,36 @@ int misalignment_of(const at::Tensor& tensor) {
   return static_cast<int>((start + (impl.storage_offset() * impl.itemsize())) % kVectorBytes);
 }
 
+Constants Call::constants_for(ArgumentList arguments) const {
+  Constants values = constants;
+  for (const OpenConstant& open : open_constants)
+    values[open.constant] = encode(open.derive(number_in(arguments[open.argument])), open.dtype);
+  return values;
+}
+
 std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments,
                                c10::Device device) {
-  MemoKey key{
-      reinterpret_cast<intptr_t>(&overload),
-      (device_word(device) << 8) | static_cast<int64_t>(c10::get_default_dtype_as_scalartype())};
+  Key key{.words = {reinterpret_cast<intptr_t>(&overload),
+                    (device_word(device) << 8) |
+                        static_cast<int64_t>(c10::get_default_dtype_as_scalartype())}};
   for (const c10::IValue& argument : arguments) append_argument(key, argument, device);
 
-  thread_local Memo<Call> memo;
-  return memo.get(key, [&] {
+  const auto make = [&] {
     auto call = std::make_shared<Call>(&overload, device);
     try {
       Formula formula(*call, arguments);
       formula.finish(overload.op->meaning(formula));
     } catch (const c10::Error&) {
       call->error = std::current_exception();
+      call->pinned = true;
     }
     return call;
-  });
+  };
+  thread_local Memo<Call> memo;
+  std::shared_ptr<Call> call = memo.get(key.words, make);
+  if (!call->pinned || key.open_numbers.empty()) return call;
+  key.words.append(key.open_numbers);
+  return memo.get(key.words, make);
 }
 
 }  // namespace tk

@@ -15,7 +15,18 @@ class Unsupported : public c10::NotImplementedError {
   using NotImplementedError::NotImplementedError;
 };
 
-/// All that follows from an overload and its arguments, apart from their addresses.
+/// Turns an argument into the number that a kernel needs, such as its reciprocal.
+using Derive = c10::Scalar (*)(const c10::Scalar&);
+
+/// A constant that is taken from an argument anew for each call. See is_open().
+struct OpenConstant {
+  int constant = 0;
+  int argument = 0;
+  ScalarType dtype = ScalarType::Undefined;
+  Derive derive = nullptr;
+};
+
+/// All that follows from an overload and its arguments, apart from addresses and open numbers.
 struct Call {
   const Overload* overload = nullptr;
   c10::Device device = c10::kCPU;
@@ -24,6 +35,10 @@ struct Call {
 
   /// Its buffers are the arguments by position, then the result. Its last node is its output.
   Program program;
+  Constants constants;
+  c10::SmallVector<OpenConstant, 2> open_constants;
+  /// Something else depends on the value of an open number, so this Call serves no other.
+  bool pinned = false;
   ScalarType dtype = ScalarType::Undefined;
   DimVector sizes;
   DimVector strides;
@@ -33,6 +48,8 @@ struct Call {
   bool depends_on_position = false;
 
   std::optional<Plan> plan;  ///< Made when first run.
+
+  [[nodiscard]] Constants constants_for(ArgumentList arguments) const;
 
   void raise_any_error() const {
     if (error) std::rethrow_exception(error);

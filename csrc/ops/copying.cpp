@@ -36,7 +36,7 @@ Value fill(Formula& f) {
   f.check(f.is_scalar(1) || f.tensor(1).dim() == 0,
           "only a 0-dimensional value tensor is supported");
   shape_like_self(f);
-  return f.is_number(1) ? f.checked_constant(f.number(1), f.dtype(0)) : f.read(1, f.dtype(0));
+  return f.is_number(1) ? f.checked_scalar(1, f.dtype(0)) : f.read(1, f.dtype(0));
 }
 
 Value zero(Formula& f) {
@@ -68,7 +68,7 @@ Value convert(Formula& f) {
 Value scalar_tensor(Formula& f) {
   refuse_other_memory(f);
   if (!f.device().has_index()) f.refuse("the device has no index");
-  return f.checked_constant(f.number(0), dtype_option(f, c10::get_default_dtype_as_scalartype()));
+  return f.checked_scalar(0, dtype_option(f, c10::get_default_dtype_as_scalartype()));
 }
 
 }  // namespace tk

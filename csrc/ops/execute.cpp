@@ -48,7 +48,7 @@ void execute(std::shared_ptr<Call> call, c10::Stack& stack, Backend& backend) {
     buffers.push_back(has_data ? argument.toTensor().const_data_ptr() : nullptr);
   }
   buffers.push_back(output);
-  call->plan->run(buffers);
+  call->plan->run(buffers, call->constants_for(arguments));
   overload.finish(stack, std::move(result));
 }
 

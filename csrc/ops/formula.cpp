@@ -46,15 +46,29 @@ bool Formula::has(int argument) const {
   return value.isTensor() ? value.toTensor().defined() : !value.isNone();
 }
 
+bool Formula::equals(int argument, double special) const {
+  TORCH_INTERNAL_ASSERT(!tk::is_open(special));
+  return peek(argument).toComplexDouble() == special;
+}
+
+c10::Scalar Formula::number(int argument) {
+  call_.pinned |= is_open(argument);
+  return peek(argument);
+}
+
+bool Formula::stays_open(int argument, ScalarType dtype) const {
+  return is_open(argument) && is_computable(dtype) && (kind_of(dtype) & (kReals | kComplexes)) != 0;
+}
+
 ScalarType Formula::dtype(int argument) const {
-  return is_scalar(argument) ? number(argument).type() : tensor(argument).scalar_type();
+  return is_scalar(argument) ? peek(argument).type() : tensor(argument).scalar_type();
 }
 
 ScalarType Formula::promote(std::initializer_list<int> arguments) const {
   at::native::ResultTypeState state;
   for (const int argument : arguments) {
     if (!has(argument)) continue;
-    state = is_scalar(argument) ? at::native::update_result_type_state(number(argument), state)
+    state = is_scalar(argument) ? at::native::update_result_type_state(peek(argument), state)
                                 : at::native::update_result_type_state(tensor(argument), state);
   }
   return at::native::result_type(state);
@@ -64,6 +78,10 @@ void Formula::require(ScalarType dtype, int kinds) const {
   TORCH_CHECK_NOT_IMPLEMENTED((kind_of(dtype) & kinds) != 0, call_.overload->name,
                               "() is not implemented for '", dtype,
                               "'; convert the tensor with .to()");
+}
+
+void Formula::check_range(int argument, ScalarType dtype, Derive derive) {
+  if (!stays_open(argument, dtype)) check_fits(derive(number(argument)), dtype);
 }
 
 void Formula::refuse(const std::string& reason) const {
@@ -92,7 +110,7 @@ Value Formula::resolve(Value value, const at::Tensor& tensor) {
 Value Formula::read(int argument, ScalarType dtype) {
   if (is_number(argument)) {
     read_number_ = true;
-    return constant(number(argument), dtype);
+    return scalar(argument, dtype);
   }
   const at::Tensor& input = tensor(argument);
   check_device(input);
@@ -111,12 +129,21 @@ Value Formula::read_wide(int argument, ScalarType dtype) {
 }
 
 Value Formula::constant(const c10::Scalar& number, ScalarType dtype) {
-  return add({.kind = Node::Kind::kConstant, .dtype = dtype, .constant = encode(number, dtype)});
+  const auto index = static_cast<int>(call_.constants.size());
+  call_.constants.push_back(encode(number, dtype));
+  return add({.kind = Node::Kind::kConstant, .dtype = dtype, .constant = index});
 }
 
-Value Formula::checked_constant(const c10::Scalar& number, ScalarType dtype) {
-  check_fits(number, dtype);
-  return constant(number, dtype);
+Value Formula::scalar(int argument, ScalarType dtype, Derive derive) {
+  if (!stays_open(argument, dtype)) return constant(derive(number(argument)), dtype);
+  const Value value = constant(0, dtype);
+  call_.open_constants.push_back({node(value).constant, argument, dtype, derive});
+  return value;
+}
+
+Value Formula::checked_scalar(int argument, ScalarType dtype, Derive derive) {
+  check_range(argument, dtype, derive);
+  return scalar(argument, dtype, derive);
 }
 
 Value Formula::cast(Value value, ScalarType dtype) {

@@ -15,6 +15,8 @@ enum Kinds : uint8_t {
   kComplexes = 1 << 3,
 };
 
+inline c10::Scalar as_given(const c10::Scalar& number) { return number; }
+
 /// What an operator's meaning is written with. It answers questions about the call's arguments,
 /// which are named by their position in the schema, and builds the call's program.
 class Formula {
@@ -37,7 +39,14 @@ class Formula {
   [[nodiscard]] bool is_number(int argument) const {
     return tk::is_number(arguments_[argument], device());
   }
-  [[nodiscard]] c10::Scalar number(int argument) const { return number_in(arguments_[argument]); }
+  /// See tk::is_open().
+  [[nodiscard]] bool is_open(int argument) const { return tk::is_open(peek(argument)); }
+  /// Whether a number is `special`, which is not open.
+  [[nodiscard]] bool equals(int argument, double special) const;
+  /// Pins the Call if the number is open. The other ways to use a number do not.
+  [[nodiscard]] c10::Scalar number(int argument);
+  /// For error messages.
+  [[nodiscard]] const c10::IValue& given(int argument) const { return arguments_[argument]; }
   [[nodiscard]] const at::Tensor& tensor(int argument) const {
     return arguments_[argument].toTensor();
   }
@@ -56,6 +65,9 @@ class Formula {
     TORCH_CHECK(holds, call_.overload->name, "(): ", message...);
   }
 
+  /// Raises if a number is out of the range of `dtype`.
+  void check_range(int argument, ScalarType dtype, Derive derive = as_given);
+
   /// Raises Unsupported.
   [[noreturn]] void refuse(const std::string& reason) const;
 
@@ -64,8 +76,10 @@ class Formula {
   /// As read(), but a number is not rounded to 16 bits.
   Value read_wide(int argument, ScalarType dtype);
   Value constant(const c10::Scalar& number, ScalarType dtype);
-  /// As constant(), but raises if the number is out of range.
-  Value checked_constant(const c10::Scalar& number, ScalarType dtype);
+  /// A constant that is derived from a number among the arguments.
+  Value scalar(int argument, ScalarType dtype, Derive derive = as_given);
+  /// As scalar(), but raises if it is out of range.
+  Value checked_scalar(int argument, ScalarType dtype, Derive derive = as_given);
   Value cast(Value value, ScalarType dtype);
   /// `op_<function>` of the kernels, rounded to `dtype`.
   Value apply(std::string_view function, ScalarType dtype, std::initializer_list<Value> arguments);
@@ -87,6 +101,8 @@ class Formula {
   [[nodiscard]] const Node& node(Value value) const {
     return call_.program.nodes[static_cast<size_t>(value)];
   }
+  [[nodiscard]] c10::Scalar peek(int argument) const { return number_in(arguments_[argument]); }
+  [[nodiscard]] bool stays_open(int argument, ScalarType dtype) const;
   Value add(Node node) { return Value{call_.program.add(std::move(node))}; }
   void check_computable(ScalarType dtype) const;
   void check_device(const at::Tensor& tensor) const;

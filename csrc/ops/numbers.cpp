@@ -5,6 +5,7 @@
 #include <c10/util/Load.h>
 #include <c10/util/TypeCast.h>
 
+#include <cmath>
 #include <cstring>
 
 namespace tk {
@@ -30,6 +31,14 @@ c10::Scalar number_in(const c10::IValue& argument) {
   });
   if (tensor.is_conj()) number = number.conj();
   return tensor.is_neg() ? -number : number;
+}
+
+bool is_open(const c10::Scalar& number) {
+  constexpr double kLargestHalf = 65504;
+  constexpr double kLargestSpecial = 4;
+  if (!number.isFloatingPoint()) return false;
+  const double size = std::abs(number.toDouble());
+  return size <= kLargestHalf && (size > kLargestSpecial || std::trunc(2 * size) != 2 * size);
 }
 
 Words encode(const c10::Scalar& number, ScalarType dtype) {

@@ -11,6 +11,10 @@ namespace {
 struct Span {
   int64_t start;
   int64_t length;
+
+  [[nodiscard]] bool meets(const Span& other) const {
+    return start < other.start + other.length && other.start < start + length;
+  }
 };
 
 // The bytes that a tensor covers, taken modulo `period`; 0 means no period.
@@ -25,13 +29,20 @@ Span span_of(const at::Tensor& tensor, int64_t period = 0) {
   return span;
 }
 
+// Settles most calls at less cost than a look at sizes and strides.
+bool storages_meet(const at::Tensor& a, const at::Tensor& b) {
+  const auto whole = [](const at::Tensor& tensor) {
+    const c10::Storage& storage = tensor.storage();
+    return Span{reinterpret_cast<intptr_t>(storage.data()), static_cast<int64_t>(storage.nbytes())};
+  };
+  return whole(a).meets(whole(b));
+}
+
 // Tensors that interleave, such as the halves of each row, are apart modulo one of their strides.
 bool may_share_elements(const at::Tensor& a, const at::Tensor& b) {
   const Span first = span_of(a);
   const Span second = span_of(b);
-  if (first.start >= second.start + second.length || second.start >= first.start + first.length) {
-    return false;
-  }
+  if (!first.meets(second)) return false;
   return std::ranges::none_of(a.strides(), [&](int64_t stride) {
     const int64_t period = stride * a.element_size();
     if (period == 0) return false;
@@ -79,7 +90,9 @@ bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
   for (c10::IValue& argument : arguments.subspan(overload.in_place() ? 1 : 0)) {
     if (!argument.isTensor() || &argument.toTensor() == &output) continue;
     const at::Tensor& input = argument.toTensor();
-    if (!input.defined() || input.device() != output.device() || input.numel() == 0) continue;
+    if (!input.defined() || input.device() != output.device() || input.numel() == 0 ||
+        !storages_meet(input, output))
+      continue;
     const bool at_risk = resizes
                              ? input.is_alias_of(output)
                              : output.numel() > 0 && (reduces || !same_elements(output, input)) &&

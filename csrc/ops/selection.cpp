@@ -31,16 +31,20 @@ std::array<c10::Scalar, 2> range_of(ScalarType dtype) {
   return {-greatest - 1, greatest};
 }
 
+// Whether a bound is absent, or a number within the range of the dtype.
+bool is_ordinary(Formula& f, int bound, ScalarType dtype) {
+  if (bound == kAbsent || f.is_open(bound)) return true;
+  const auto [least, greatest] = range_of(dtype);
+  const double value = f.number(bound).toDouble();
+  return value >= least.toDouble() && value <= greatest.toDouble();
+}
+
 // A bound that is NaN or out of range is ignored, wrapped, spread or refused, depending on the
 // version of PyTorch. So the installed one is asked what it makes of the two ends of the range.
-Bounds as_pytorch_takes(const Bounds& bounds, std::string_view name, ScalarType dtype) {
+std::array<c10::Scalar, 2> as_pytorch_takes(const Bounds& bounds, std::string_view name,
+                                            ScalarType dtype) {
   const auto range = range_of(dtype);
-  const auto is_ordinary = [&](const std::optional<c10::Scalar>& bound) {
-    return !bound ||
-           (bound->toDouble() >= range[0].toDouble() && bound->toDouble() <= range[1].toDouble());
-  };
-  if (std::ranges::all_of(bounds, is_ordinary)) return bounds;
-  Bounds taken;
+  std::array<c10::Scalar, 2> taken;
   for (size_t end = 0; end < range.size(); ++end) {
     const at::Tensor probe =
         at::detail::empty_cpu({}, c10::isFloatingType(dtype) ? at::kDouble : dtype);
@@ -65,18 +69,25 @@ Value bounded(Formula& f, int lower, int upper) {
   const auto limit = [&](std::string_view function, Value bound) {
     value = f.apply(function, wide(dtype), {value, bound});
   };
-  if (scalars) {
-    f.set_out_dtype(Formula::OutDtype::kSame);
+  if (scalars) f.set_out_dtype(Formula::OutDtype::kSame);
+  if (!scalars || (is_ordinary(f, lower, dtype) && is_ordinary(f, upper, dtype))) {
+    const auto bound = [&](int argument) {
+      return scalars ? f.checked_scalar(argument, wide(dtype)) : f.read(argument, dtype);
+    };
+    if (lower != kAbsent) limit("maximum", bound(lower));
+    if (upper != kAbsent) limit("minimum", bound(upper));
+  } else {
     const auto number = [&](int argument) {
       return argument != kAbsent ? std::optional(f.number(argument)) : std::nullopt;
     };
     const auto [least, greatest] =
         as_pytorch_takes({number(lower), number(upper)}, f.name(), dtype);
-    if (least) limit("maximum", f.checked_constant(*least, wide(dtype)));
-    if (greatest) limit("minimum", f.checked_constant(*greatest, wide(dtype)));
-  } else {
-    if (lower != kAbsent) limit("maximum", f.read(lower, dtype));
-    if (upper != kAbsent) limit("minimum", f.read(upper, dtype));
+    const auto bound = [&](const c10::Scalar& value) {
+      check_fits(value, wide(dtype));
+      return f.constant(value, wide(dtype));
+    };
+    limit("maximum", bound(least));
+    limit("minimum", bound(greatest));
   }
   return f.cast(value, dtype);
 }
@@ -100,7 +111,7 @@ Value where(Formula& f) {
   const ScalarType dtype = f.promote({1, 2});
   f.set_out_dtype(Formula::OutDtype::kSame);
   for (const int choice : {1, 2}) {
-    if (f.is_scalar(choice)) check_fits(f.number(choice), wide(dtype));
+    if (f.is_scalar(choice)) f.check_range(choice, wide(dtype));
   }
   return f.apply("where", dtype, {f.read(0, at::kBool), f.read(1, dtype), f.read(2, dtype)});
 }
@@ -113,7 +124,7 @@ Value masked_fill(Formula& f) {
           "only a 0-dimensional value tensor is supported");
   f.set_out_dtype(Formula::OutDtype::kSame);
   f.set_contiguous();
-  const Value value = f.is_number(2) ? f.checked_constant(f.number(2), dtype) : f.read(2, dtype);
+  const Value value = f.is_number(2) ? f.checked_scalar(2, dtype) : f.read(2, dtype);
   return f.apply("where", dtype, {f.read(1, at::kBool), value, f.read(0, dtype)});
 }
 

@@ -76,7 +76,7 @@ constexpr auto kOperators = std::to_array<Operator>({
 
     {"fill", kTensorOrScalar, fill, kIgnoresSelf | kFills},
     {"zero", kTensors, zero, kIgnoresSelf | kFills},
-    {"copy", kTensors, copy, kIgnoresSelf},
+    {"copy", kTensors, copy, kIgnoresSelf | kCopies},
     {"clone", "default", convert, kFuserOnly},
     {"_to_copy", "default", convert, kFuserOnly},
     {"scalar_tensor", "default", scalar_tensor, kFuserOnly},

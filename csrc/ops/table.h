@@ -21,6 +21,7 @@ struct Operator {
     kTakesNumbers = 1 << 2,  ///< In Python a number may stand for any of its tensors.
     kIgnoresSelf = 1 << 3,   ///< Does not read its first argument.
     kFills = 1 << 4,         ///< Writes one value everywhere, so its output may be expanded.
+    kCopies = 1 << 5,        ///< Its source may be on another device than its destination.
   };
 
   std::string_view name;

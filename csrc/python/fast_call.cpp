@@ -198,6 +198,11 @@ PyObject* call(PyObject* self, PyObject* const* objects, Py_ssize_t count, PyObj
     refuse_plain_arguments(function, {objects, count + keywords});
     return PyObject_Vectorcall(function.original.ptr(), objects, count, names);
   }
+  // Dropping the last reference to a tensor but Python's own takes the GIL, so wait with that.
+  c10::SmallVector<at::Tensor, 4> held;
+  for (const IValue& argument : stack) {
+    if (argument.isTensor()) held.push_back(argument.toTensor());
+  }
   {
     const py::gil_scoped_release release;
     signature->op.callBoxed(stack);

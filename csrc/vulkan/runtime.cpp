@@ -169,7 +169,7 @@ void copy_bytes(c10::DeviceIndex index, void* to, const void* from, size_t bytes
   };
   Program program{.sizes = {static_cast<int64_t>(bytes)}};
   program.add_output(program.add_input(ScalarType::Byte, operand(0)), operand(1));
-  Plan(std::move(program), device(index)).run(buffers);
+  Plan(std::move(program), device(index)).run(buffers, {});
 }
 
 void synchronize(c10::DeviceIndex index) {

@@ -1,0 +1,89 @@
+// What plans cost apart from their kernels' time, on a device the size of an H100.
+
+#include <ATen/ops/empty.h>
+#include <c10/core/CPUAllocator.h>
+
+#include <cmath>
+#include <random>
+
+#include "calls.h"
+
+namespace tk::test {
+namespace {
+
+using Dims = std::vector<int64_t>;
+
+// Compiles and launches nothing, and notes what is allocated.
+class IdleBackend final : public Backend, c10::Allocator {
+ public:
+  IdleBackend() : Backend(cuda::limits_for(132)) {}
+
+  void launch(const Launch& /*launch*/, std::span<const uint32_t> /*arguments*/) override {}
+  c10::Allocator& allocator() override { return *this; }
+
+  size_t allocated = 0;
+
+ private:
+  std::unique_ptr<Kernel> compile(const Source& /*source*/) override {
+    return std::make_unique<Kernel>();
+  }
+
+  c10::DataPtr allocate(size_t bytes) override {
+    allocated += bytes;
+    return c10::GetCPUAllocator()->allocate(bytes);
+  }
+
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+};
+
+class RandomShapes : public testing::Test {
+ protected:
+  int64_t below(int64_t end) { return static_cast<int64_t>(chance_() % end); }
+
+  // A thousand tensors of rank 1 to 4, with up to 2^22 elements that nobody touches.
+  template <typename Use>
+  void for_each_tensor(const Use& use) {
+    for (int index = 0; index < 1000; ++index) {
+      Dims sizes(1 + (index % 4));
+      const double bits = std::uniform_real_distribution(0.0, 22.0)(chance_);
+      for (int64_t& size : sizes)
+        size = 1 + below(std::llround(std::exp2(bits / static_cast<double>(sizes.size()))));
+      use(at::empty(sizes, at::kBFloat16));
+    }
+  }
+
+  IdleBackend backend;
+
+ private:
+  std::mt19937 chance_{0};  // NOLINT(bugprone-random-generator-seed): tests repeat
+};
+
+TEST_F(RandomShapes, OfABroadcastTakeFewKernelsAndOnlyTheirOutputs) {
+  size_t outputs = 0;
+  for_each_tensor([&](const at::Tensor& x) {
+    Dims sizes = x.sizes().vec();
+    for (int64_t& size : sizes) size = below(2) == 0 ? 1 : size;
+    const at::Tensor other = at::empty(sizes, at::kBFloat16);
+    outputs += run_on(backend, overload_named("sub.Tensor"), {x, other}).nbytes();
+  });
+  EXPECT_LE(backend.kernel_count(), 30);
+  EXPECT_EQ(backend.allocated, outputs);
+}
+
+TEST_F(RandomShapes, OfAMeanTakeFewKernelsAndFewPartialSums) {
+  for_each_tensor([&](const at::Tensor& x) {
+    Dims dims;
+    for (int64_t dim = 0; dim < x.dim(); ++dim) {
+      if (below(2) == 0) dims.push_back(dim);
+    }
+    backend.allocated = 0;
+    const size_t output = run_on(backend, overload_named("mean.dim"), {x, dims}).nbytes();
+    EXPECT_LE(backend.allocated - output, x.nbytes() / 8) << x.sizes() << c10::IntArrayRef(dims);
+  });
+  EXPECT_LE(backend.kernel_count(), 30);
+}
+
+}  // namespace
+}  // namespace tk::test
