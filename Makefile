@@ -12,7 +12,7 @@ export TK_BUILD_DIR := $(CURDIR)/build/$(TORCH)
 
 PACKAGES := g++ git cmake ninja-build python3-dev python3-venv libgtest-dev \
   libvulkan-dev libshaderc-dev glslang-dev spirv-tools mesa-vulkan-drivers vulkan-validationlayers
-CPP_FILES = $(shell find csrc examples include test -name '*.cpp' -o -name '*.h' -o -name '*.cuh')
+CPP_FILES = $(shell find benchmarks csrc examples include test -name '*.cpp' -o -name '*.h' -o -name '*.cuh')
 DEVICE_FILES = $(wildcard kernels/*.h cuda/*.cuh glsl/*.glsl)
 
 .PHONY: build packages demo test sanitize lint format interfaces bench clean
@@ -71,8 +71,11 @@ interfaces: build
 bench: build
 	$(BIN)/python benchmarks/kernels.py $(DEVICES)
 	$(BIN)/python benchmarks/calls.py $(DEVICES)
+	$(BIN)/python benchmarks/overloads.py
 	$(BIN)/python benchmarks/transfers.py
 	$(BIN)/python benchmarks/interfaces.py
+	cmake -S benchmarks/libtorch -B $(TK_BUILD_DIR)/bench -DCMAKE_PREFIX_PATH=$(CURDIR)/tkops
+	cmake --build $(TK_BUILD_DIR)/bench && $(TK_BUILD_DIR)/bench/time_calls
 
 clean:
 	rm -rf build tkops/lib tkops/include tkops/_C.*.so

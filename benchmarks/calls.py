@@ -1,14 +1,11 @@
 """What small calls cost the host, through each interface, and what a kernel's first use costs."""
 
 import argparse
-import functools
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
-import timeit
 from typing import Any
 
 import timing
@@ -17,27 +14,18 @@ import torch
 import tkops
 from tkops import _C
 
-# `ops` is torch or torch.ops.tk. The second form, if any, is how torch spells the first.
+# As tk spells them. The second form, if any, is how torch does. overloads.py has all the others.
 CALLS = [
-    "ops.add(x, y)",
-    "ops.add(x, 2.0)",
-    "ops.sub(x, y, alpha=0.5)",
-    "ops.add(x, y, out=out)",
-    "ops.mul(x, 2.0, out=out)",
-    "ops.mul_(out, 1.0) ; out.mul_(1.0)",
-    "ops.add_(out, y) ; out.add_(y)",
-    "ops.mul(x, row)",
-    "ops.maximum(x, y)",
-    "ops.clamp(x, 0.0, 6.0)",
-    "ops.clamp(x, y, y)",
-    "ops.clamp_min(x, 0.0)",
-    "ops.pow(x, 2)",
-    "ops.pow(x, y)",
-    "ops.pow(2.0, x)",
-    "ops.lt(x, y)",
-    "ops.eq(x, 1.0)",
-    "ops.mean(x, [1])",
-    "ops.mul(x, next(numbers))",
+    "add(x, y)",
+    "add(x, 2.0)",
+    "sub(x, y, alpha=0.5)",
+    "add_(out, y) ; Tensor.add_(out, y)",
+    "add(x, y, out=out)",
+    "mul(x, row)",
+    "clamp(x, 0.0, 6.0)",
+    "pow(x, 2)",
+    "mean(x, [1])",
+    "mul(x, next(numbers))",
 ]
 
 FIRST_USE = """
@@ -54,22 +42,15 @@ for call in (lambda: torch.ops.tk.mul(x, 2.0), lambda: torch.ops.tk.add(y, y[0])
 """
 
 
-def host_time(statement: str, names: dict[str, Any], device: str) -> float:
-    """In bursts too short to fill the device's queue, so that the host never waits for it."""
-    calls = 200
-    timer = timeit.Timer(statement, functools.partial(timing.synchronize, device), globals=names)
-    return float(statistics.median(timer.repeat(25, calls)[5:]) / calls * 1e6)
-
-
 def operators(device: str) -> None:
     x, y, out = (torch.rand(16, 64).to(device) for _ in range(3))
     names = {"x": x, "y": y, "out": out, "row": y[0], "numbers": iter(random.random, None)}
+    names |= {"tk": torch.ops.tk, "torch": torch}
     print(f"\n{device}: host µs per call {'tk':>17} {'torch':>7}   ratio")
     for call in CALLS:
         forms = call.split(" ; ")
-        ours = host_time(forms[0], names | {"ops": torch.ops.tk}, device)
-        theirs = host_time(forms[-1], names | {"ops": torch}, device)
-        print(f"{forms[0].removeprefix('ops.'):34} {ours:7.2f} {theirs:7.2f} {ours / theirs:7.2f}")
+        ours, theirs = timing.host_times([f"tk.{forms[0]}", f"torch.{forms[-1]}"], names, device)
+        print(f"{forms[0]:34} {ours:7.2f} {theirs:7.2f} {ours / theirs:7.2f}")
 
 
 def with_tk_names(x: torch.Tensor) -> torch.Tensor:
@@ -97,7 +78,8 @@ def chains(device: str) -> None:
         functions["torch.compile, Inductor"] = torch.compile(with_operators)
     print(f"\n{device}: host µs per chain of four operators")
     for name, function in functions.items():
-        print(f"{name:34} {host_time('function(x)', {'function': function, 'x': x}, device):7.2f}")
+        [time] = timing.host_times(["function(x)"], {"function": function, "x": x}, device)
+        print(f"{name:34} {time:7.2f}")
 
 
 def dependent_run(device: str) -> None:

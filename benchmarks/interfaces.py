@@ -87,7 +87,7 @@ def torchscript(device: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("device", nargs="?", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("device", nargs="?", default=timing.eager_device())
     device = parser.parse_args().device
     print(f"{timing.device_name(device):72} {'tk µs':>9} {'eager µs':>9}")
     for expression in GRADIENTS:

@@ -52,7 +52,7 @@ def ratio(rows: list[Row], over: str, under: str) -> float:
 
 def summarise(rows: list[Row]) -> None:
     groups = {row["class"]: [r for r in rows if r["class"] == row["class"]] for row in rows}
-    groups["not dense"] = [row for row in rows if row["class"] not in ("dense", "chain")]
+    groups["pow to paddle"] = [row for row in rows if row["class"] not in ("dense", "chain", "odd")]
     names = columns(rows[0])[1:]
     print(
         f"\n{'geometric mean':16}",

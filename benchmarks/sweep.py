@@ -4,7 +4,6 @@ import argparse
 import json
 import math
 import random
-import statistics
 from pathlib import Path
 
 import timing
@@ -76,14 +75,7 @@ def main() -> None:
     for row in rows:
         row["floor + 2 µs"] = row["floor"] + 2
     for base in (key for key in ("eager", "floor + 2 µs") if key in rows[0]):
-        ratios = sorted(
-            ((row["tk"] / row[base], row["tk"], row["name"]) for row in rows), reverse=True
-        )
-        mean = statistics.geometric_mean(ratio for ratio, _, _ in ratios)
-        behind = sum(ratio > 1.03 for ratio, _, _ in ratios)
-        print(f"\nover {base}: geometric mean {mean:.2f}, {behind} above 1.03; the worst:")
-        for ratio, time, name in ratios[:10]:
-            print(f"{ratio:6.2f} {time:9.1f} µs  {name}")
+        timing.print_worst(rows, base, limit=1.03 if base == "eager" else 1.1)
 
 
 if __name__ == "__main__":

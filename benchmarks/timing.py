@@ -1,7 +1,9 @@
 """Timers. All give microseconds per call, as the median of several rounds."""
 
+import functools
 import statistics
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -24,6 +26,11 @@ def devices() -> list[str]:
         "cpu": True,
     }
     return [device for device, here in present.items() if here]
+
+
+def eager_device() -> str:
+    """The fastest device on which PyTorch has kernels of its own."""
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def device_name(device: str) -> str:
@@ -49,6 +56,15 @@ def input_sets(case: Case, device: str) -> tuple[InputSets, int]:
     moved = sum(spec.bytes for spec in case.inputs) + case.ours()(*first).nbytes
     more = min(MOST_SETS, int(ROTATED_BYTES // moved) + 1) if is_gpu(device) else 0
     return [first] + [[spec.make(device) for spec in case.inputs] for _ in range(more)], moved
+
+
+def host_times(statements: Sequence[str], names: dict[str, Any], device: str) -> list[float]:
+    """Taking turns, in bursts too short to fill the device's queue, so that the host never waits."""
+    calls = 200
+    wait = functools.partial(synchronize, device)
+    timers = [timeit.Timer(statement, wait, globals=names) for statement in statements]
+    rounds = [[timer.timeit(calls) for timer in timers] for _ in range(25)][5:]
+    return [statistics.median(times) / calls * 1e6 for times in zip(*rounds, strict=True)]
 
 
 def wall_time(
@@ -112,3 +128,13 @@ def copy_bandwidth(device: str) -> float:
     x = torch.ones(1 << (28 if is_gpu(device) else 25), device=device)
     out = torch.empty_like(x)
     return 2 * x.nbytes / device_time(lambda t: torch.add(t, 1, out=out), [[x]], device)
+
+
+def print_worst(rows: Sequence[dict[str, Any]], base: str, limit: float) -> None:
+    """Sums up the rows' "tk" times over their `base` times."""
+    ratios = sorted(((row["tk"] / row[base], row["tk"], row["name"]) for row in rows), reverse=True)
+    mean = statistics.geometric_mean(ratio for ratio, _, _ in ratios)
+    behind = sum(ratio > limit for ratio, _, _ in ratios)
+    print(f"\nover {base}: geometric mean {mean:.2f}, {behind} above {limit}; the worst:")
+    for ratio, microseconds, name in ratios[:10]:
+        print(f"{ratio:6.2f} {microseconds:10.2f} µs  {name}")

@@ -10,6 +10,7 @@ import tkops
 
 # Ordinary numbers come before and after each kind that an operator treats specially or refuses.
 NUMBERS = [0.3, 1.7, 1.0, 2.0, 0.5, 0.0, -2.25, 200.5, 300.5, 9.75, 7e4, 1e39, inf, nan, 5.5, 0.3]
+NUMBERS += [7, 9, 1, 2, 300, 11, -6, 70_000, 7.0, 7]
 
 CALLS = {
     "mul": lambda ops, x, n: ops.mul(x, n),
@@ -29,7 +30,7 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.uint8])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.uint8, torch.int32])
 @pytest.mark.parametrize("name", CALLS)
 def test_each_call_gets_its_own_number(name, dtype, gpu):
     x = torch.arange(1, 6).to(dtype)

@@ -19,7 +19,7 @@ struct Key {
 
 void append_number(Key& key, const c10::Scalar& number) {
   if (is_open(number)) {
-    key.words.push_back(static_cast<int64_t>(ScalarType::Undefined));
+    key.words.push_back(~static_cast<int64_t>(number.type()));
     key.open_numbers.push_back(std::bit_cast<int64_t>(number.toDouble()));
   } else if (number.isIntegral(/*includeBool=*/true)) {
     const bool huge = number.type() == ScalarType::UInt64;

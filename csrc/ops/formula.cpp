@@ -47,17 +47,17 @@ bool Formula::has(int argument) const {
 }
 
 bool Formula::equals(int argument, double special) const {
-  TORCH_INTERNAL_ASSERT(!tk::is_open(special));
+  TORCH_INTERNAL_ASSERT(!is_open(special));
   return peek(argument).toComplexDouble() == special;
 }
 
 c10::Scalar Formula::number(int argument) {
-  call_.pinned |= is_open(argument);
+  call_.pinned |= is_open(peek(argument));
   return peek(argument);
 }
 
-bool Formula::stays_open(int argument, ScalarType dtype) const {
-  return is_open(argument) && is_computable(dtype) && (kind_of(dtype) & (kReals | kComplexes)) != 0;
+bool Formula::surely_fits(int argument, ScalarType dtype) const {
+  return is_open(peek(argument)) && is_computable(dtype) && element_size(wide(dtype)) >= 4;
 }
 
 ScalarType Formula::dtype(int argument) const {
@@ -81,7 +81,7 @@ void Formula::require(ScalarType dtype, int kinds) const {
 }
 
 void Formula::check_range(int argument, ScalarType dtype, Derive derive) {
-  if (!stays_open(argument, dtype)) check_fits(derive(number(argument)), dtype);
+  if (!surely_fits(argument, dtype)) check_fits(derive(number(argument)), dtype);
 }
 
 void Formula::refuse(const std::string& reason) const {
@@ -135,7 +135,7 @@ Value Formula::constant(const c10::Scalar& number, ScalarType dtype) {
 }
 
 Value Formula::scalar(int argument, ScalarType dtype, Derive derive) {
-  if (!stays_open(argument, dtype)) return constant(derive(number(argument)), dtype);
+  if (!is_open(peek(argument))) return constant(derive(peek(argument)), dtype);
   const Value value = constant(0, dtype);
   call_.open_constants.push_back({node(value).constant, argument, dtype, derive});
   return value;

@@ -39,11 +39,11 @@ class Formula {
   [[nodiscard]] bool is_number(int argument) const {
     return tk::is_number(arguments_[argument], device());
   }
-  /// See tk::is_open().
-  [[nodiscard]] bool is_open(int argument) const { return tk::is_open(peek(argument)); }
+  /// Whether a number is open, and every open number is within the range of `dtype`.
+  [[nodiscard]] bool surely_fits(int argument, ScalarType dtype) const;
   /// Whether a number is `special`, which is not open.
   [[nodiscard]] bool equals(int argument, double special) const;
-  /// Pins the Call if the number is open. The other ways to use a number do not.
+  /// Pins the Call if the number is_open(). The other ways to use a number do not.
   [[nodiscard]] c10::Scalar number(int argument);
   /// For error messages.
   [[nodiscard]] const c10::IValue& given(int argument) const { return arguments_[argument]; }
@@ -102,7 +102,6 @@ class Formula {
     return call_.program.nodes[static_cast<size_t>(value)];
   }
   [[nodiscard]] c10::Scalar peek(int argument) const { return number_in(arguments_[argument]); }
-  [[nodiscard]] bool stays_open(int argument, ScalarType dtype) const;
   Value add(Node node) { return Value{call_.program.add(std::move(node))}; }
   void check_computable(ScalarType dtype) const;
   void check_device(const at::Tensor& tensor) const;

@@ -36,7 +36,7 @@ c10::Scalar number_in(const c10::IValue& argument) {
 bool is_open(const c10::Scalar& number) {
   constexpr double kLargestHalf = 65504;
   constexpr double kLargestSpecial = 4;
-  if (!number.isFloatingPoint()) return false;
+  if (number.isComplex()) return false;
   const double size = std::abs(number.toDouble());
   return size <= kLargestHalf && (size > kLargestSpecial || std::trunc(2 * size) != 2 * size);
 }

@@ -15,8 +15,8 @@ inline bool holds_scalar(const c10::IValue& argument) {
 c10::Scalar number_in(const c10::IValue& argument);
 
 /// Whether calls that differ only in this number can share a Call, as the steps of a learning rate
-/// do. Such a number is real, fits any floating dtype that kernels compute with, and is none of the
-/// small whole and half numbers that operators treat specially.
+/// or a counter do. Such a number is real, fits any floating dtype that kernels compute with, and
+/// is none of the small whole and half numbers that operators treat specially.
 bool is_open(const c10::Scalar& number);
 
 /// `number` as an element of `dtype`, wrapped or rounded as a cast would.

@@ -33,7 +33,7 @@ std::array<c10::Scalar, 2> range_of(ScalarType dtype) {
 
 // Whether a bound is absent, or a number within the range of the dtype.
 bool is_ordinary(Formula& f, int bound, ScalarType dtype) {
-  if (bound == kAbsent || f.is_open(bound)) return true;
+  if (bound == kAbsent || f.surely_fits(bound, dtype)) return true;
   const auto [least, greatest] = range_of(dtype);
   const double value = f.number(bound).toDouble();
   return value >= least.toDouble() && value <= greatest.toDouble();
