@@ -194,6 +194,14 @@ class TestTensors:
             with pytest.raises(NotImplementedError, match="complex tensors on Vulkan"):
                 call()
 
+    @pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr])
+    @pytest.mark.parametrize("function", [torch.add, torch.Tensor.add_, torch.mm])
+    def test_sparse_kernels_are_kept_from_its_memory(self, function, layout):
+        x, sparse = random((3, 3)), torch.eye(3).to_sparse(layout=layout)
+        with pytest.raises(RuntimeError, match="found a sparse one on cpu"):
+            function(x.to(V), sparse)
+        assert torch.equal(function(x.clone(), sparse), function(x, torch.eye(3)))
+
     def test_a_pointer_is_not_one_that_the_host_could_follow(self):
         assert torch.ones(1, device=V).data_ptr() >> 62 in (1, 2)
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_set>
 
-#include "dispatch/boxed.h"
+#include "dispatch/intercept.h"
 #include "dispatch/run.h"
 #include "vulkan/transfer.h"
 
@@ -102,6 +102,23 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   run(std::move(call), stack);
 }
 
+// A sparse tensor outranks a Vulkan one, and its kernels would read that as the host's memory.
+void keep_from_sparse_kernels(const c10::OperatorHandle& op) {
+  if (op.schema().arguments().size() < 2) return;
+  for (const DispatchKey key : {DispatchKey::SparseCPU, DispatchKey::SparseCsrCPU}) {
+    if (!op.hasKernelForDispatchKey(key)) continue;
+    intercept(op, key, [op](c10::Stack& stack) {
+      for (const c10::IValue& argument : std::span(stack).last(op.schema().arguments().size())) {
+        TORCH_CHECK(
+            !argument.isTensor() || !argument.toTensor().is_vulkan(), op.schema().name(),
+            ": Expected all tensors to be on the same device, but found a sparse one on cpu "
+            "and one on vulkan, which has no sparse tensors; use .cpu() or .to_dense()");
+      }
+      return false;
+    });
+  }
+}
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(_, Vulkan, m) {
@@ -120,6 +137,12 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   }
   for (const char* name : kAlwaysOnHost)
     m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());
+
+  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    const auto op = name.getNamespace() == "aten" ? dispatcher.findSchema(name) : std::nullopt;
+    if (op) keep_from_sparse_kernels(*op);
+  }
 }
 
 }  // namespace tk
