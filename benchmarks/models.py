@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -58,6 +59,8 @@ def time_in_our_operators(run: Callable[[], Any]) -> float:
 
 
 def main() -> None:
+    # Or transformers takes kernels.py for the Hugging Face package of that name.
+    sys.modules["kernels"] = None  # type: ignore[assignment]
     print(f"{timing.device_name('cuda'):32} {'a step, ms':>24} {'operators taken over, ms':>32}")
     makers: dict[str, Callable[[], Model]] = {"Llama, 4 layers": llama}
     makers |= {

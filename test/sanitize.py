@@ -13,10 +13,14 @@ SUMS = [
     ((400_003,), [0]),
     ((9, 30, 169), [0, 2]),
     ((3001, 21), [1]),
+    ((20_001, 3), [1]),
+    ((2001, 7, 5), [1]),
+    ((901, 67, 3), [1]),
+    ((6001, 67, 3), [0, 2]),
     ((901, 64), [0]),
     ((3, 141, 101), [1]),
     ((50, 3, 301), [1]),
-    ((20_001, 3), [0]),
+    ((200_001, 3), [0]),
 ]
 PAIRS = [
     ((40_001,), (40_001,), {"offset": 3}),
@@ -46,6 +50,8 @@ def main():
     for dtype, (first, second, layout) in itertools.product(dtypes, PAIRS):
         x, y = strided(first, dtype), strided(second, dtype, **layout)
         assert_same(tk.add(on_cuda(x), on_cuda(y)), x + y)
+        cropped = strided(first, dtype, pad=5, offset=3)
+        assert_same(tk.add_(on_cuda(cropped), on_cuda(y)), cropped.add_(y))
     for dtype, (shape, dims) in itertools.product(dtypes, SUMS):
         x = strided(shape, dtype)
         got = tk.mean(on_cuda(x), dims, dtype=torch.float32)

@@ -54,6 +54,11 @@ class RandomShapes : public testing::Test {
     }
   }
 
+  void expect_few_kernels() {
+    RecordProperty("kernels", static_cast<int>(backend.kernel_count()));
+    EXPECT_LE(backend.kernel_count(), 30);
+  }
+
   IdleBackend backend;
 
  private:
@@ -68,7 +73,7 @@ TEST_F(RandomShapes, OfABroadcastTakeFewKernelsAndOnlyTheirOutputs) {
     const at::Tensor other = at::empty(sizes, at::kBFloat16);
     outputs += run_on(backend, overload_named("sub.Tensor"), {x, other}).nbytes();
   });
-  EXPECT_LE(backend.kernel_count(), 30);
+  expect_few_kernels();
   EXPECT_EQ(backend.allocated, outputs);
 }
 
@@ -82,7 +87,7 @@ TEST_F(RandomShapes, OfAMeanTakeFewKernelsAndFewPartialSums) {
     const size_t output = run_on(backend, overload_named("mean.dim"), {x, dims}).nbytes();
     EXPECT_LE(backend.allocated - output, x.nbytes() / 8) << x.sizes() << c10::IntArrayRef(dims);
   });
-  EXPECT_LE(backend.kernel_count(), 30);
+  expect_few_kernels();
 }
 
 }  // namespace
