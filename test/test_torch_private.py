@@ -13,6 +13,14 @@ def test_packets_and_overloads_call_their_op():
         assert operator(2, torch.ones(1)).item() == 3  # which only our parser takes
 
 
+def test_our_packets_and_namespace_pass_for_stock_ones():
+    assert isinstance(tk.add, type(torch.ops.aten.add))
+    assert tk.add.Tensor.overloadpacket is tk.add is torch.ops.tk.add
+    assert tk.add.__module__ == tk.align.__module__ == "torch._ops.tk"
+    assert tk.add(self=torch.ones(1), other=2).item() == 3
+    assert not hasattr(tk, "no_such_operator")
+
+
 def test_torchscript_knows_our_function_for_the_operator():
     def function(x):
         return torch.ops.tk.neg(x)

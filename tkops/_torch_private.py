@@ -15,16 +15,24 @@ _VULKAN_PRIORITY = 8621
 
 def speed_up(name: str) -> Callable[..., torch.Tensor]:
     """Put our argument parser behind ``torch.ops.tk.<name>`` and each of its overloads."""
-    packet = getattr(torch.ops.tk, name)
+    stock = getattr(torch.ops.tk, name)
+    function = _C.make_fast_call(name, None, stock._op)
+    torch.jit._builtins._register_builtin(function, f"tk::{name}")
+    # The stock packet's __call__ is Python, and would add a fifth to a small call.
+    packet = _C.make_forwarder(type(stock), function)
+    vars(packet).update(vars(stock), _op=function)
+    setattr(torch.ops.tk, name, packet)
     for key in packet.overloads():
         overload = getattr(packet, key)
         overload._op = _C.make_fast_call(name, overload._schema.overload_name, overload._op)
-    packet._op = _C.make_fast_call(name, None, packet._op)
-    # The packet's own __call__ is Python, and would add a fifth to a small call.
-    kind = type(packet)
-    packet.__class__ = type(kind.__name__, (kind,), {"__call__": packet._op})
-    torch.jit._builtins._register_builtin(packet._op, f"tk::{name}")
     return packet  # type: ignore[no-any-return]
+
+
+def speed_up_lookups() -> None:
+    """A module that has a ``__getattr__`` finds even its own attributes four times as slowly."""
+    kind = type(torch.ops.tk)
+    members = {"__getattribute__": object.__getattribute__, "__module__": kind.__module__}
+    torch.ops.tk.__class__ = type(kind.__name__, (kind,), members)
 
 
 def schemas(name: str) -> str:

@@ -7,6 +7,7 @@
 #include "dispatch/fusion_scope.h"
 #include "dispatch/run.h"
 #include "python/fast_call.h"
+#include "python/forwarder.h"
 #include "vulkan/runtime.h"
 
 namespace tk::python {
@@ -89,6 +90,7 @@ PYBIND11_MODULE(_C, module) {
   module.def("explain", explain);
   module.def("operator_names", operator_names);
   module.def("make_fast_call", make_fast_call);
+  module.def("make_forwarder", make_forwarder);
   module.def(
       "kernel_count", [](c10::Device device) { return backend_for(device)->kernel_count(); },
       ReleaseGil());
