@@ -1,6 +1,7 @@
 """Large tensors through the other interfaces: backward, in-place, out= and TorchScript."""
 
 import argparse
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -22,12 +23,12 @@ GRADIENTS = [
     "mul(T(f16,[512,512,13,13]), T(f16,[512,1,1]))",
 ]
 
-# What is written is the first argument.
+# What is written is the first argument. Repeated products would drift into denormals.
 WRITES = [
     "add(T(f16,[16384,4001]), T(f16,[4001]))",
     "add(T(f16,[50000000],skip=3), T(f16,[50000000]))",
-    "mul(T(f32,[16384,1001],wide=1024), T(f32,[16384,1]))",
-    "mul(T(bf16,[16384,2001],wide=2005), T(bf16,[2001]))",
+    "sub(T(f32,[16384,1001],wide=1024), T(f32,[16384,1]))",
+    "sub(T(bf16,[16384,2001],wide=2005), T(bf16,[2001]))",
     "add(T(bf16,[8191,4099]), T(bf16,[8191,4099],order=(1,0)))",
 ]
 
@@ -39,7 +40,10 @@ def compare(
     inputs: list[torch.Tensor],
     device: str,
 ) -> None:
-    tk, eager = (timing.wall_time(lambda f=f: f(*inputs), device) for f in (ours, theirs))  # type: ignore[misc]
+    calls = [functools.partial(function, *inputs) for function in (ours, theirs)]
+    # The best of a few turns each, since on a CPU page faults come in spells.
+    turns = [[timing.wall_time(call, device) for call in calls] for _ in range(3)]
+    tk, eager = (min(times) for times in zip(*turns, strict=True))
     print(f"{label:72} {tk:9.1f} {eager:9.1f} {eager / tk:6.2f}x", flush=True)
 
 
