@@ -59,7 +59,7 @@ def input_sets(case: Case, device: str) -> tuple[InputSets, int]:
 
 
 def host_times(statements: Sequence[str], names: dict[str, Any], device: str) -> list[float]:
-    """Taking turns, in bursts too short to fill the device's queue, so that the host never waits."""
+    """By turns, in bursts too short to fill the device's queue, so that the host never waits."""
     calls = 200
     wait = functools.partial(synchronize, device)
     timers = [timeit.Timer(statement, wait, globals=names) for statement in statements]

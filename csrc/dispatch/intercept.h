@@ -7,7 +7,7 @@ namespace tk {
 /// Puts `handles(stack)` in front of an aten operator's kernel for `key`, for good. That kernel
 /// runs if it returns false. No other thread may be running the operator meanwhile.
 template <typename Handler>
-void intercept(const c10::OperatorHandle& op, c10::DispatchKey key, Handler handles) {
+void intercept(const c10::OperatorHandle& op, c10::DispatchKey key, const Handler& handles) {
   // Replacing a kernel is the point here, so PyTorch's warning about it is dropped.
   struct Silence final : c10::WarningHandler {
     void process(const c10::Warning& /*warning*/) override {}

@@ -80,7 +80,7 @@ Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Sp
   }
   const bool whole_runs = linear || inner.front().size % width == 0;
   if (whole_runs && all_multiples(starts, std::min(width, kVectorBytes / size)) &&
-      !(lead && bytes > kVectorBytes)) {
+      (!lead || bytes <= kVectorBytes)) {
     return mode(Access::kVector);
   }
   return mode(size <= 4 && bytes >= 4 && bytes <= kVectorBytes ? Access::kShifted

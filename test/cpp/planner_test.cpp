@@ -13,28 +13,32 @@ namespace {
 
 using Dims = std::vector<int64_t>;
 
-// Compiles and launches nothing, and notes what is allocated.
-class IdleBackend final : public Backend, c10::Allocator {
- public:
-  IdleBackend() : Backend(cuda::limits_for(132)) {}
-
-  void launch(const Launch& /*launch*/, std::span<const uint32_t> /*arguments*/) override {}
-  c10::Allocator& allocator() override { return *this; }
-
-  size_t allocated = 0;
-
- private:
-  std::unique_ptr<Kernel> compile(const Source& /*source*/) override {
-    return std::make_unique<Kernel>();
-  }
-
+struct CountingAllocator final : c10::Allocator {
   c10::DataPtr allocate(size_t bytes) override {
-    allocated += bytes;
+    total += bytes;
     return c10::GetCPUAllocator()->allocate(bytes);
   }
 
   void copy_data(void* to, const void* from, size_t bytes) const override {
     default_copy_data(to, from, bytes);
+  }
+
+  size_t total = 0;
+};
+
+// Compiles and launches nothing.
+class IdleBackend final : public Backend {
+ public:
+  IdleBackend() : Backend(cuda::limits_for(132)) {}
+
+  void launch(const Launch& /*launch*/, std::span<const uint32_t> /*arguments*/) override {}
+  c10::Allocator& allocator() override { return memory; }
+
+  CountingAllocator memory;
+
+ private:
+  std::unique_ptr<Kernel> compile(const Source& /*source*/) override {
+    return std::make_unique<Kernel>();
   }
 };
 
@@ -74,7 +78,7 @@ TEST_F(RandomShapes, OfABroadcastTakeFewKernelsAndOnlyTheirOutputs) {
     outputs += run_on(backend, overload_named("sub.Tensor"), {x, other}).nbytes();
   });
   expect_few_kernels();
-  EXPECT_EQ(backend.allocated, outputs);
+  EXPECT_EQ(backend.memory.total, outputs);
 }
 
 TEST_F(RandomShapes, OfAMeanTakeFewKernelsAndFewPartialSums) {
@@ -83,9 +87,9 @@ TEST_F(RandomShapes, OfAMeanTakeFewKernelsAndFewPartialSums) {
     for (int64_t dim = 0; dim < x.dim(); ++dim) {
       if (below(2) == 0) dims.push_back(dim);
     }
-    backend.allocated = 0;
+    backend.memory.total = 0;
     const size_t output = run_on(backend, overload_named("mean.dim"), {x, dims}).nbytes();
-    EXPECT_LE(backend.allocated - output, x.nbytes() / 8) << x.sizes() << c10::IntArrayRef(dims);
+    EXPECT_LE(backend.memory.total - output, x.nbytes() / 8) << x.sizes() << c10::IntArrayRef(dims);
   });
   expect_few_kernels();
 }
