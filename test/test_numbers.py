@@ -44,8 +44,8 @@ def test_each_call_gets_its_own_number(name, dtype, gpu):
 
 def test_an_error_names_its_own_number(gpu):
     x = torch.ones(3, dtype=torch.int32).to(gpu)
-    for alpha in (0.3, 0.7):
-        with pytest.raises(RuntimeError, match=f"got {alpha}|got 0.[26]999"):
+    for alpha in (0.25, 0.75):
+        with pytest.raises(RuntimeError, match=f"got {alpha}"):
             tk.add(x, x, alpha=alpha)
 
 

@@ -184,10 +184,13 @@ class Partitioner {
                                      joins ? place(group, source, source_axes) : std::nullopt));
     }
 
+    int first_constant = 0;
+    for (int earlier = 0; earlier < step; ++earlier)
+      first_constant += static_cast<int>(steps_[earlier].constants.size());
     c10::SmallVector<int, 16> renumbered;
     for (Node node : call.program.nodes) {
       for (int& argument : node.arguments) argument = renumbered[argument];
-      if (node.kind == Node::Kind::kConstant) node.constant += steps_[step].first_constant;
+      if (node.kind == Node::Kind::kConstant) node.constant += first_constant;
       if (node.kind == Node::Kind::kOutput) {
         added.node = node.arguments.front();
       } else if (node.kind != Node::Kind::kInput) {

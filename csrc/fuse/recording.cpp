@@ -107,9 +107,8 @@ bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
   }
 
   Backend* const backend = find_backend_(call->device);
-  if (steps_.empty()) constants_.clear();
-  Step step{.call = call, .first_constant = static_cast<int>(constants_.size())};
-  constants_.append(call->constants_for(arguments));
+  Step step{.call = call};
+  if (backend != nullptr) step.constants = call->constants_for(arguments);
   for (const c10::IValue& argument : arguments) {
     const bool operand = is_operand(argument);
     step.sources.push_back(operand ? source_of(argument.toTensor()) : Step::kNoSource);
@@ -211,9 +210,12 @@ void Recording::run(const Group& group, const std::optional<Plan>& plan) {
       storage.set_data_ptr_noswap(storage.allocator()->allocate(storage.nbytes()));
     }
     c10::SmallVector<const void*, 16> buffers;
-    for (const Step& step : steps_)
+    c10::SmallVector<Words, 16> constants;
+    for (const Step& step : steps_) {
       buffers.push_back(step.call ? step.storage.data() : step.tensor.const_data_ptr());
-    plan->run(buffers, constants_);
+      constants.append(step.constants);
+    }
+    plan->run(buffers, constants);
   } else {
     run_in_tiles(group, steps_);
   }

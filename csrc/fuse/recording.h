@@ -48,7 +48,6 @@ class Recording : public std::enable_shared_from_this<Recording> {
   std::thread::id owner_ = std::this_thread::get_id();
   std::recursive_mutex mutex_;
   std::vector<Step> steps_;
-  Constants constants_;
   Memo<const Compiled> memo_;
   std::vector<std::string>* log_ = nullptr;
 };

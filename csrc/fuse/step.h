@@ -14,10 +14,10 @@ struct Step {
   at::Tensor tensor;                 ///< That tensor.
   /// For each argument of the call, the earlier step that it is.
   c10::SmallVector<int, 4> sources;
-  /// Where the call's constants start among the chain's.
-  int first_constant = 0;
-  /// The call's other arguments. Only the CPU needs them: elsewhere they are in the program.
+  /// The call's other arguments, on the CPU.
   c10::Stack arguments;
+  /// What they come to elsewhere. A fused program numbers those of all steps, in order.
+  Constants constants;
   /// Shared with the tensors that stand for the result. It has no memory until it is computed.
   c10::Storage storage;
   bool computed = false;
