@@ -42,7 +42,12 @@ def main() -> int:
         outcome = self_check(device)
         outcomes.add(outcome)
         print(f"{device:9} {description}: {outcome}")
-    if torch.version.cuda is None:
+    if torch.version.hip is not None:
+        print(
+            "cuda      this is a ROCm build, where tk operators run PyTorch's own kernels and"
+            " nothing is fused; tkops' kernels run on the vulkan device"
+        )
+    elif torch.version.cuda is None:
         print("cuda      none: this PyTorch is built without CUDA; install a CUDA build to use it")
     elif not torch.cuda.is_available():
         print("cuda      none: PyTorch sees no NVIDIA GPU; if there is one, install its driver")

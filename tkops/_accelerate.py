@@ -27,6 +27,7 @@ def accelerate() -> Acceleration:
     """Run ``x * y`` and the other operators in tkops' table on tkops' CUDA kernels.
 
     It applies to every thread, and so to backward passes. Use it as a ``with`` block, or call
-    ``.disable()`` on the result. A call that tkops does not handle runs PyTorch's kernel.
+    ``.disable()`` on the result. A call that tkops does not handle runs PyTorch's kernel, as
+    does every call on a ROCm build of PyTorch.
     """
     return Acceleration()

@@ -90,6 +90,8 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
+bool is_rocm() { return at::Context::hasROCM(); }
+
 Limits limits_for(int multiprocessors) {
   return {
       .threads = 256, .subgroup = 32, .shared_bytes = 48 * 1024, .compute_units = multiprocessors};

@@ -4,6 +4,9 @@
 
 namespace tk::cuda {
 
+/// Whether this is a ROCm build of PyTorch, whose "cuda" devices are AMD's.
+bool is_rocm();
+
 /// What the planner is told of a GPU with this many multiprocessors.
 Limits limits_for(int multiprocessors);
 

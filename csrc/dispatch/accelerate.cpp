@@ -35,7 +35,7 @@ void take_over() {
 
 Acceleration::Acceleration() {
   static c10::once_flag once;
-  c10::call_once(once, take_over);
+  if (has_kernels(c10::kCUDA)) c10::call_once(once, take_over);
   ++accelerations;
 }
 

@@ -34,6 +34,10 @@ void on_gpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeyS
     const at::AutoDispatchBelowADInplaceOrView below;
     return overload.call_twin(stack);
   }
+  if (!has_kernels(device_of(overload.arguments(stack)))) {
+    const at::AutoDispatchBelowADInplaceOrView below;
+    return run_reference(overload, stack);
+  }
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   call->raise_any_error();
   run(std::move(call), stack);

@@ -27,9 +27,13 @@ void apart_from_self(const Overload& overload, c10::Stack& stack, const Run& run
 
 }  // namespace
 
+bool has_kernels(c10::Device device) {
+  return device.is_vulkan() || (device.is_cuda() && !cuda::is_rocm());
+}
+
 Backend* backend_for(c10::Device device) {
-  if (device.is_cuda()) return &cuda::backend(device.index());
-  return device.is_vulkan() ? &vulkan::backend(device.index()) : nullptr;
+  if (!has_kernels(device)) return nullptr;
+  return device.is_cuda() ? &cuda::backend(device.index()) : &vulkan::backend(device.index());
 }
 
 std::shared_ptr<Call> describe_stack(const Overload& overload, c10::Stack& stack) {

@@ -4,7 +4,11 @@
 
 namespace tk {
 
-/// Null for the CPU.
+/// Whether our kernels run on this device. On a ROCm build of PyTorch, "cuda" is an AMD GPU, where
+/// they do not.
+bool has_kernels(c10::Device device);
+
+/// Null unless has_kernels().
 Backend* backend_for(c10::Device device);
 
 /// describe(), for the arguments on the stack.

@@ -93,8 +93,7 @@ void run_outside(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::S
 
 void catch_call(const Overload& overload, c10::DispatchKeySet keys, c10::Stack& stack) {
   std::shared_ptr<Call> call = describe_stack(overload, stack);
-  const bool on_our_devices =
-      call->device.is_cpu() || call->device.is_cuda() || call->device.is_vulkan();
+  const bool on_our_devices = call->device.is_cpu() || has_kernels(call->device);
   if (call->error || !on_our_devices) return run_outside(overload.twin, keys, stack);
   run(std::move(call), stack);
 }

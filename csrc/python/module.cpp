@@ -92,7 +92,10 @@ PYBIND11_MODULE(_C, module) {
   module.def("make_fast_call", make_fast_call);
   module.def("make_forwarder", make_forwarder);
   module.def(
-      "kernel_count", [](c10::Device device) { return backend_for(device)->kernel_count(); },
+      "kernel_count",
+      [](c10::Device device) {
+        return has_kernels(device) ? backend_for(device)->kernel_count() : 0;
+      },
       ReleaseGil());
   py::class_<Acceleration>(module, "Acceleration").def(py::init());
   bind_vulkan(module);
