@@ -61,7 +61,7 @@ void bind_vulkan(py::module_& module) {
       .def_readonly("kind", &vulkan::Features::kind)
       .def_readonly("int64", &vulkan::Features::int64)
       .def_readonly("float64", &vulkan::Features::float64);
-  module.def("vulkan_device_count", [] { return +vulkan::device_count(); }, ReleaseGil());
+  module.def("vulkan_device_count", &vulkan::device_count, ReleaseGil());
   module.def("vulkan_problem", vulkan::problem, ReleaseGil());
   module.def("vulkan_properties", vulkan::features, ReleaseGil());
   module.def("vulkan_current_device", [] { return +vulkan::current_device(); });

@@ -78,7 +78,10 @@ const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses) {
   check_alive();
   const vk::raii::CommandBuffer& commands = batches_[recording_ % kBatches];
   if (batch_.commands == 0) {
-    if (recording_ > kBatches) wait_for(recording_ - kBatches);
+    if (recording_ > kBatches) {
+      wait_for(recording_ - kBatches);
+      destroy_retired(recording_ - kBatches);
+    }
     commands.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
   }
   ++batch_.commands;
@@ -140,6 +143,15 @@ Queue::Ticket Queue::transfer(Place staging, Place tensor, const Use& use) {
   return ticket;
 }
 
+void Queue::retire(vk::raii::Pipeline pipeline) {
+  const std::scoped_lock lock(mutex_);
+  retired_.emplace_back(batch_.commands > 0 ? recording_ : recording_ - 1, std::move(pipeline));
+}
+
+void Queue::destroy_retired(Ticket finished) {
+  while (!retired_.empty() && retired_.front().first <= finished) retired_.pop_front();
+}
+
 void Queue::submit_locked() {
   check_alive();
   if (batch_.commands == 0) return;
@@ -186,6 +198,8 @@ void Queue::wait(Ticket ticket) {
     if (ticket == recording_) submit_locked();
   }
   wait_for(ticket);
+  const std::scoped_lock lock(mutex_);
+  destroy_retired(ticket);
 }
 
 void Queue::synchronize() {
@@ -195,7 +209,7 @@ void Queue::synchronize() {
     submit_locked();
     last = recording_ - 1;
   }
-  wait_for(last);
+  wait(last);
 }
 
 }  // namespace tk::vulkan

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 
 #include "vulkan/buffer.h"
@@ -29,6 +30,10 @@ class Queue {
   /// the host may touch the staging buffer again.
   Ticket transfer(Place staging, Place tensor, const Use& use);
 
+  /// Takes a pipeline that will not be dispatched again, and destroys it once the batches that may
+  /// use it have finished. Until then no new pipeline can get its handle, and pass for bound.
+  void retire(vk::raii::Pipeline pipeline);
+
   /// Starts whatever is recorded.
   void submit();
   void wait(Ticket ticket);
@@ -42,6 +47,7 @@ class Queue {
   void end_command();
   void submit_locked();
   void wait_for(Ticket ticket);
+  void destroy_retired(Ticket finished);
   void check_alive() const;
 
   const Features& features_;
@@ -66,6 +72,7 @@ class Queue {
     uint32_t argument_bytes = 0;
     vk::Pipeline pipeline;
   } batch_;
+  std::deque<std::pair<Ticket, vk::raii::Pipeline>> retired_;  // each with its last batch
   std::atomic<bool> lost_ = false;
 };
 

@@ -12,8 +12,24 @@
 namespace tk::vulkan {
 namespace {
 
-struct Pipeline final : Kernel {
-  vk::raii::Pipeline handle{nullptr};
+// May be destroyed on any thread, and while its launches are still queued.
+class Pipeline final : public Kernel {
+ public:
+  Pipeline(vk::raii::Pipeline handle, Queue& queue) : handle_(std::move(handle)), queue_(queue) {}
+
+  ~Pipeline() override {
+    if (is_forked()) {
+      std::ignore = handle_.release();  // the device and its locks are the parent's
+    } else {
+      queue_.retire(std::move(handle_));
+    }
+  }
+
+  [[nodiscard]] vk::Pipeline handle() const { return *handle_; }
+
+ private:
+  vk::raii::Pipeline handle_;
+  Queue& queue_;
 };
 
 class Device final : public Backend {
@@ -36,7 +52,7 @@ class Device final : public Backend {
                       .bytes = static_cast<uint64_t>(binding.bytes),
                       .writes = binding.written});
     }
-    queue_.dispatch(*static_cast<const Pipeline*>(launch.kernel)->handle, launch.groups, untagged,
+    queue_.dispatch(static_cast<const Pipeline&>(*launch.kernel).handle(), launch.groups, untagged,
                     uses);
   }
 
@@ -51,12 +67,11 @@ class Device final : public Backend {
     const std::vector<uint32_t> code = compile_shader(source, adapter_.features);
     const vk::raii::ShaderModule module(
         device_, {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
-    auto pipeline = std::make_unique<Pipeline>();
-    pipeline->handle = device_.createComputePipeline(
+    vk::raii::Pipeline pipeline = device_.createComputePipeline(
         nullptr,
         {.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
          .layout = queue_.layout()});
-    return pipeline;
+    return std::make_unique<Pipeline>(std::move(pipeline), queue_);
   }
 
   const Adapter& adapter_;
@@ -98,7 +113,7 @@ const Adapters& adapters() {
 const Adapter& adapter(c10::DeviceIndex index) {
   TORCH_CHECK(device_count() > 0, "Vulkan is not available: ", problem());
   TORCH_CHECK(index >= 0 && index < device_count(), "there is no vulkan:", +index,
-              "; this machine has ", +device_count(), " Vulkan device(s)");
+              "; this machine has ", device_count(), " Vulkan device(s)");
   return adapters().found[index];
 }
 
@@ -112,7 +127,7 @@ Device* device_if_open(c10::DeviceIndex index) {
 // A driver's threads must be idle before its libraries are torn down.
 void finish_at_exit() {
   if (is_forked()) return;
-  for (c10::DeviceIndex index = 0; index < device_count(); ++index) {
+  for (c10::DeviceIndex index = 0; std::cmp_less(+index, Runtime::kMaxDevices); ++index) {
     try {
       synchronize(index);
     } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
@@ -135,8 +150,8 @@ Device& device(c10::DeviceIndex index) {
 
 }  // namespace
 
-c10::DeviceIndex device_count() {
-  return static_cast<c10::DeviceIndex>(std::min(adapters().found.size(), Runtime::kMaxDevices));
+int device_count() {
+  return static_cast<int>(std::min(adapters().found.size(), Runtime::kMaxDevices));
 }
 
 std::string problem() { return adapters().problem; }

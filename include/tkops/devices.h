@@ -5,7 +5,7 @@
 namespace tk::vulkan {
 
 /// The number of usable Vulkan devices, which are numbered with the fastest kind first.
-c10::DeviceIndex device_count();
+int device_count();
 
 /// Waits for all the work that is queued on a device.
 void synchronize(c10::DeviceIndex index);
