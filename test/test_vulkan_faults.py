@@ -153,6 +153,9 @@ def test_several_devices(tmp_path):
         assert tkops.vulkan.memory_allocated(0) == 0 < tkops.vulkan.memory_allocated(1)
         with pytest.raises(RuntimeError, match="same device"):
             x + x.to("vulkan:0")
+        with pytest.raises(RuntimeError, match="same device, but found vulkan:1 and vulkan:0"):
+            x.dot(x.to("vulkan:0"))
+        assert x.flip(0).device == x.device
         with tkops.vulkan.device(2):
             assert torch.ones(1, device="vulkan").device.index == 2
         buffer = io.BytesIO()

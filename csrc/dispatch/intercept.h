@@ -8,7 +8,9 @@ namespace tk {
 /// runs if it returns false. No other thread may be running the operator meanwhile.
 template <typename Handler>
 void intercept(const c10::OperatorHandle& op, c10::DispatchKey key, const Handler& handles) {
-  // Replacing a kernel is the point here, so PyTorch's warning about it is dropped.
+  // Replacing a kernel is the point here, so PyTorch's warning about it is dropped. It is given
+  // only once unless it is always given, and that once is left for the program's own mistakes.
+  const c10::WarningUtils::WarnAlways always;
   struct Silence final : c10::WarningHandler {
     void process(const c10::Warning& /*warning*/) override {}
   } silence;

@@ -61,6 +61,7 @@ c10::DispatchKeySet unusual(c10::DispatchKeySet keys) {
                                               DispatchKey::BackendSelect,
                                               DispatchKey::ADInplaceOrView,
                                               DispatchKey::AutogradOther,
+                                              DispatchKey::AutogradVE,  // see kVulkanKeys
                                               DispatchKey::AutogradCPU};
   return {c10::DispatchKeySet::RAW, keys.raw_repr() & ~kUsual.raw_repr()};
 }

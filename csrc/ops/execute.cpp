@@ -4,6 +4,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/native/Resize.h>
 
+#include "engine/keys.h"
 #include "ops/overlap.h"
 
 namespace tk {
@@ -27,6 +28,7 @@ void prepare_output(std::shared_ptr<Call>& call, std::span<c10::IValue> argument
 }  // namespace
 
 c10::DispatchKeySet keys_for(c10::Device device) {
+  if (device.is_vulkan()) return kVulkanKeys;
   return c10::DispatchKeySet(c10::computeDispatchKey(std::nullopt, at::kStrided, device));
 }
 

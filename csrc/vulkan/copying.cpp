@@ -5,28 +5,21 @@
 #include <ATen/ops/cat_meta_dispatch.h>
 #include <ATen/ops/empty_strided.h>
 #include <ATen/ops/empty_strided_meta_dispatch.h>
-#include <ATen/ops/zeros.h>
 #include <torch/library.h>
 
 namespace tk::vulkan {
 namespace {
 
-// How cpu_fallback() returns a result to a tensor that the operator writes.
-at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
-  if (to.sizes() != from.sizes()) to.resize_(from.sizes(), from.suggest_memory_format());
-  return to.copy_(from);
-}
-
-// Forward-mode autograd's missing tangents.
-at::Tensor real_zeros(c10::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
-                      std::optional<c10::Layout> layout, std::optional<c10::Device> device,
-                      std::optional<bool> pinned) {
-  return at::zeros(sizes, dtype, layout, device, pinned);
+void check_same_device(const char* name, const at::Tensor& a, const at::Tensor& b) {
+  TORCH_CHECK(a.device() == b.device(), name,
+              "(): Expected all tensors to be on the same device, but found ", a.device(), " and ",
+              b.device(), "; move one with .to()");
 }
 
 c10::Scalar item(const at::Tensor& self) { return self.cpu().item(); }
 
 bool equal(const at::Tensor& self, const at::Tensor& other) {
+  check_same_device("equal", self, other);
   return self.sizes() == other.sizes() && self.eq(other).cpu().all().item<bool>();
 }
 
@@ -35,9 +28,7 @@ at::Tensor cat(const at::ITensorListRef& tensors, int64_t dim) {
   const at::MaterializedITensorListRef parts = tensors.materialize();
   std::vector<at::Tensor> outlines;
   for (const at::Tensor& part : parts) {
-    TORCH_CHECK(part.device() == parts.front().get().device(),
-                "cat(): Expected all tensors to be on the same device, but found ",
-                parts.front().get().device(), " and ", part.device());
+    check_same_device("cat", parts.front(), part);
     outlines.push_back(
         at::meta::empty_strided(part.sizes(), part.strides(), part.options().device(at::kMeta)));
   }
@@ -56,9 +47,7 @@ at::Tensor cat(const at::ITensorListRef& tensors, int64_t dim) {
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
-  m.impl("_copy_from_and_resize", copy_from_and_resize);
   m.impl("_local_scalar_dense", item);
-  m.impl("_efficientzerotensor", real_zeros);
   m.impl("equal", equal);
   m.impl("cat", cat);
 }

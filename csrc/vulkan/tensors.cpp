@@ -16,12 +16,11 @@
 #include <c10/util/strides.h>
 #include <torch/library.h>
 
+#include "engine/keys.h"
 #include "vulkan/runtime.h"
 
 namespace tk::vulkan {
 namespace {
-
-constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::Vulkan);
 
 c10::DeviceIndex index_of(std::optional<c10::Device> device) {
   return device && device->has_index() ? device->index() : current_device();
@@ -73,7 +72,7 @@ c10::Allocator* allocator_for(std::optional<c10::Layout> layout, std::optional<c
 at::Tensor empty(c10::IntArrayRef sizes, std::optional<ScalarType> dtype,
                  std::optional<c10::Layout> layout, std::optional<c10::Device> device,
                  std::optional<bool> pinned, std::optional<c10::MemoryFormat> format) {
-  return at::detail::empty_generic(sizes, allocator_for(layout, device, pinned), kKeys,
+  return at::detail::empty_generic(sizes, allocator_for(layout, device, pinned), kVulkanKeys,
                                    c10::dtype_or_default(dtype), format);
 }
 
@@ -81,7 +80,22 @@ at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
                          std::optional<ScalarType> dtype, std::optional<c10::Layout> layout,
                          std::optional<c10::Device> device, std::optional<bool> pinned) {
   return at::detail::empty_strided_generic(sizes, strides, allocator_for(layout, device, pinned),
-                                           kKeys, c10::dtype_or_default(dtype));
+                                           kVulkanKeys, c10::dtype_or_default(dtype));
+}
+
+// A tensor of zeros that has no memory: forward-mode autograd's missing tangent. Products with one
+// are zero, where those with real zeros would be NaN for an infinity.
+at::Tensor zero_tensor(c10::IntArrayRef sizes, std::optional<ScalarType> dtype,
+                       std::optional<c10::Layout> layout, std::optional<c10::Device> device,
+                       std::optional<bool> pinned) {
+  const at::Tensor nothing = empty({0}, dtype, layout, device, pinned, std::nullopt);
+  at::detail::check_size_nonnegative(sizes);
+  const size_t bytes = at::detail::computeStorageNbytesContiguous(sizes, nothing.itemsize());
+  at::Tensor zeros = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage(c10::Storage::use_byte_size_t(), bytes, c10::DataPtr(nullptr, nothing.device())),
+      kVulkanKeys.add(c10::DispatchKey::ZeroTensor), nothing.dtype());
+  zeros.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  return zeros;
 }
 
 // Gives the tensor this geometry, growing its storage first if need be.
@@ -146,6 +160,7 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
 
   m.impl("empty.memory_format", empty);
   m.impl("empty_strided", empty_strided);
+  m.impl("_efficientzerotensor", zero_tensor);
   m.impl("resize_", resize);
   m.impl("set_", set_empty);
   m.impl("set_.source_Storage_storage_offset", set_storage);
@@ -160,8 +175,9 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   m.impl("view_as_real", at::native::view_as_real);
   m.impl("view_as_complex", at::native::view_as_complex);
 
-  for (const auto key : {c10::DispatchKey::Vulkan, c10::DispatchKey::AutogradOther,
-                         c10::DispatchKey::AutogradCPU, c10::DispatchKey::AutogradCUDA}) {
+  // aten's own is a composite, which runs at autograd's keys. These are the two that Vulkan has.
+  for (const auto key :
+       {c10::DispatchKey::Vulkan, c10::DispatchKey::AutogradOther, c10::DispatchKey::AutogradVE}) {
     static torch::Library any_key(torch::Library::FRAGMENT, "aten", std::nullopt, __FILE__,
                                   __LINE__);
     any_key.impl("_has_compatible_shallow_copy_type",

@@ -15,13 +15,7 @@ namespace {
 
 bool has_same_bytes(const at::Tensor& a, const at::Tensor& b) {
   return a.dtype() == b.dtype() && a.sizes() == b.sizes() && a.strides() == b.strides() &&
-         a.is_conj() == b.is_conj() && a.is_neg() == b.is_neg() &&
-         a._is_zerotensor() == b._is_zerotensor();
-}
-
-void copy_lazy_bits(const at::Tensor& to, const at::Tensor& from) {
-  to._set_conj(from.is_conj());
-  to._set_neg(from.is_neg());
+         a.is_conj() == b.is_conj() && a.is_neg() == b.is_neg();
 }
 
 // The tensor itself if it is dense; otherwise a dense one that stores values in the same way.
@@ -72,11 +66,18 @@ void download_tensor(const at::Tensor& to, const at::Tensor& from) {
 
 }  // namespace
 
+void copy_lazy_bits(const at::Tensor& to, const at::Tensor& from) {
+  to._set_conj(from.is_conj());
+  to._set_neg(from.is_neg());
+}
+
 void copy_through_host(const at::Tensor& to, const at::Tensor& from) {
   TORCH_CHECK(at::is_expandable_to(from.sizes(), to.sizes()), "copy_(): a source of shape ",
               from.sizes(), " does not broadcast to the destination's shape ", to.sizes());
   at::assert_no_internal_overlap(to);
+  TORCH_CHECK(!to._is_zerotensor(), "copy_(): ZeroTensors are immutable; write to a clone()");
   if (to.numel() == 0 || to.is_meta()) return;
+  if (from._is_zerotensor()) return void(to.zero_());  // it has no memory
   if (!to.is_vulkan()) return download_tensor(to, from);
   if (!from.is_vulkan()) return upload_tensor(to, from);
   const at::Tensor between = at::empty_like(from, from.options().device(at::kCPU));

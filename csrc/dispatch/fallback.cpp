@@ -1,0 +1,167 @@
+#include "dispatch/fallback.h"
+
+#include <ATen/core/LegacyTypeDispatch.h>
+#include <ATen/record_function.h>
+#include <c10/util/env.h>
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_set>
+
+#include "dispatch/collectives.h"
+#include "dispatch/tensors_in.h"
+#include "vulkan/mirror.h"
+
+namespace tk {
+namespace {
+
+using Arguments = std::span<c10::IValue>;
+
+// These make or pick out values rather than compute on them, and nobody expects a warning for that.
+constexpr auto kQuietOnHost = std::to_array<std::string_view>({
+    "aten::arange",
+    "aten::range",
+    "aten::linspace",
+    "aten::logspace",
+    "aten::eye",
+    "aten::randperm",
+    "aten::random_",
+    "aten::uniform_",
+    "aten::normal",
+    "aten::normal_",
+    "aten::bernoulli",
+    "aten::bernoulli_",
+    "aten::tril_indices",
+    "aten::triu_indices",
+    "aten::index",
+    "aten::index_put_",
+    "aten::_index_put_impl_",
+    "aten::nonzero",
+    "aten::masked_select",
+    "aten::masked_scatter_",
+});
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+void report_fallback(const std::string& name) {
+  if (std::ranges::find(kQuietOnHost, name) != kQuietOnHost.end()) return;
+  const std::string policy = c10::utils::get_env("TK_VULKAN_FALLBACK").value_or("");
+  TORCH_CHECK_VALUE(policy.empty() || policy == "warn" || policy == "error",
+                    "TK_VULKAN_FALLBACK must be 'warn' or 'error', not '", policy, "'");
+  TORCH_CHECK_NOT_IMPLEMENTED(policy != "error", name,
+                              " has no Vulkan kernel for these arguments, and "
+                              "TK_VULKAN_FALLBACK=error forbids running it on the CPU");
+  static std::mutex mutex;
+  static std::unordered_set<std::string> reported;
+  std::unique_lock lock(mutex);
+  if (!reported.insert(name).second) return;
+  lock.unlock();
+  TORCH_WARN(
+      name,
+      " has no Vulkan kernel for these arguments, so it runs on the CPU, with a copy each way");
+}
+
+bool may_write(const c10::FunctionSchema& schema, Arguments arguments, size_t index) {
+  const c10::Argument& argument = schema.arguments()[index];
+  if (argument.alias_info() != nullptr) return argument.alias_info()->isWrite();
+  // Batch norm updates its statistics though its schema does not say so.
+  if (!is_one_of(argument.name(), {"running_mean", "running_var"})) return false;
+  const std::optional<int> training = schema.argumentIndexWithName("training");
+  return training ? arguments[*training].toBool()
+                  : schema.name() == "aten::batch_norm_update_stats";
+}
+
+// Whether CUDA takes this CPU tensor as an input beside its own.
+bool may_stay_on_cpu(const c10::OperatorHandle& op, const c10::Argument& argument,
+                     const at::Tensor& tensor) {
+  if (*argument.type() == *c10::ListType::ofOptionalTensors()) return true;  // x[indices]
+  if (is_one_of(argument.name(), {"input_lengths", "target_lengths"})) return true;
+  if (op.schema().name() == "aten::bernoulli_") return true;
+  return tensor.dim() == 0 &&
+         (op.hasTag(at::Tag::pointwise) || is_one_of(argument.name(), {"value", "values", "lr"}));
+}
+
+// The device that the arguments ask for, or else that of the first Vulkan tensor.
+c10::Device result_device(Arguments arguments, std::span<const at::Tensor> on_vulkan) {
+  const auto named = std::ranges::find_if(arguments, &c10::IValue::isDevice);
+  if (named != arguments.end()) return named->toDevice();
+  return on_vulkan.empty() ? c10::Device(c10::kVulkan) : on_vulkan.front().device();
+}
+
+void check_devices(const c10::OperatorHandle& op, Arguments arguments, c10::Device device) {
+  // Only another library's own kernel knows which of its arguments belong on the CPU.
+  const bool is_aten = op.operator_name().getNamespace() == "aten";
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const c10::Argument& argument = op.schema().arguments()[index];
+    for_each_tensor(arguments[index], [&](const at::Tensor& tensor) {
+      if (tensor.device() == device) return;
+      TORCH_CHECK(tensor.is_cpu() && (!is_aten || (!may_write(op.schema(), arguments, index) &&
+                                                   may_stay_on_cpu(op, argument, tensor))),
+                  op.schema().name(), ": Expected all tensors to be on the same device, but found ",
+                  device, " and ", tensor.device(), " (argument `", argument.name(),
+                  "`); move one with .to()");
+    });
+  }
+}
+
+vulkan::Mirror mirror_of(std::span<const at::Tensor> tensors) {
+  // The name that PyTorch's own fallback gives this step, by which a profile counts the trips.
+  RECORD_FUNCTION("aten::_to_cpu", c10::ArrayRef<const c10::IValue>());
+  return vulkan::Mirror(tensors);
+}
+
+void move_results(const c10::FunctionSchema& schema, Arguments results,
+                  const vulkan::Mirror& mirror, c10::Device device) {
+  for (c10::IValue& result : results) {
+    result = map_tensors(result, [&](const at::Tensor& tensor) {
+      TORCH_CHECK_NOT_IMPLEMENTED(
+          tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
+          schema.name(),
+          " gives a sparse, quantized or nested tensor, and Vulkan has only plain "
+          "strided ones; move its arguments with .cpu()");
+      return mirror.on_device(tensor, device);
+    });
+  }
+}
+
+}  // namespace
+
+void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
+  // Neither autograd nor the CPU's autocast has any business with the copies.
+  const at::AutoDispatchBelowADInplaceOrView below;
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  if (is_collective(op)) return communicate_from_host(op, *stack);
+
+  const c10::FunctionSchema& schema = op.schema();
+  const Arguments arguments = std::span(*stack).last(schema.arguments().size());
+  std::vector<at::Tensor> on_vulkan;
+  std::vector<at::Tensor> written;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    for_each_tensor(arguments[index], [&](const at::Tensor& tensor) {
+      if (!tensor.is_vulkan()) return;
+      on_vulkan.push_back(tensor);
+      if (may_write(schema, arguments, index)) written.push_back(tensor);
+    });
+  }
+  if (!on_vulkan.empty()) check_devices(op, arguments, on_vulkan.front().device());
+  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU),
+                              schema.name(), " has no Vulkan kernel, and none for the CPU either");
+  report_fallback(schema.name());
+
+  const c10::Device device = result_device(arguments, on_vulkan);
+  const vulkan::Mirror mirror = mirror_of(on_vulkan);
+  for (c10::IValue& argument : arguments) {
+    if (argument.isDevice()) argument = c10::Device(c10::kCPU);
+    argument = map_tensors(argument, [&](const at::Tensor& tensor) {
+      return tensor.is_vulkan() ? mirror.on_host(tensor) : tensor;
+    });
+  }
+  op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
+  for (const at::Tensor& tensor : written) mirror.write_back(tensor);
+  if (device.is_vulkan())
+    move_results(schema, std::span(*stack).last(schema.returns().size()), mirror, device);
+}
+
+}  // namespace tk

@@ -1,0 +1,219 @@
+"""Operators that have no Vulkan kernel, and so run on the CPU."""
+
+import math
+import warnings
+
+import pytest
+import torch
+from support import assert_same, move, needs_vulkan, outcome, random, whole
+from torch import nn
+from torch.nn import functional
+
+V = "vulkan"
+pytestmark = [needs_vulkan, pytest.mark.filterwarnings("ignore:.*has no Vulkan kernel")]
+
+
+def index(tensor, *values):
+    return torch.tensor(values, device=tensor.device)
+
+
+WRITES = {
+    "windows": lambda x: x.unfold(0, 2, 1).index_put_((index(x, 1),), x.new_zeros(())),
+    "windows_filled": lambda x: x.unfold(0, 3, 1).index_fill_(0, index(x, 2), -1),
+    "expanded": lambda x: x[:4].expand(3, 4).index_put_((index(x, 1),), x.new_zeros(())),
+    "gaps": lambda x: x[1::3].sin_(),
+    "far_apart": lambda x: torch.sin(x[:4], out=x[-4:]),
+    "wide_gaps": lambda x: x[5::20_000].cumsum_(0),
+    "interleaved": lambda x: torch.sin(x[:8:2], out=x[1:8:2]),
+    "two_outputs": lambda x: torch.aminmax(x[:6].view(2, 3), dim=0, out=(x[6:9], x[9:12]))[1],
+    "as_another_dtype": lambda x: torch.argmax(x[:6].view(2, 3), 1, out=x[8:12].view(torch.long)),
+    "same_input_and_output": lambda x: torch.cumsum(x[:9], 0, out=x[:9]),
+    "resized_in_its_storage": lambda x: torch.sin(x[:6].view(2, 3).t(), out=x[10:10]),
+    "resized_past_its_storage": lambda x: torch.sin(x[:9].clone(), out=x[-2:-2]),
+    "resized_by_its_values": lambda x: torch.masked_select(x[:9], x[:9] > 0, out=x[20:20]),
+    "column_major": lambda x: torch.linalg.inv(x[:9].view(3, 3), out=x.new_empty(0)),
+    "lazily_negated": lambda x: x[:4]._neg_view().sin_(),
+    "partial_overlap": lambda x: torch.sin(x[:-1], out=x[1:]),
+    "partial_overlap_in_place": lambda x: x[1:].atan2_(x[:-1]),
+    "source_is_destination": lambda x: x[:2].index_copy_(0, index(x, 1, 0), x[:2]),
+    "selected_into_itself": lambda x: torch.masked_select(x, x > 0, out=x),
+    "expanded_output": lambda x: torch.tanh(x[:3], out=x[5].expand(3)),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Use of index_put_ on expanded tensors")
+@pytest.mark.parametrize("name", WRITES)
+def test_writes_and_overlap_errors_are_the_cpus(name):
+    theirs = random((100_000,))
+    ours = theirs.to(V)
+    assert_same(outcome(WRITES[name], ours), outcome(WRITES[name], theirs))
+    assert_same(whole(ours), whole(theirs))
+
+
+def test_results_and_arguments_keep_their_strides():
+    x = random((2, 3, 4, 5)).to(memory_format=torch.channels_last)[:, :, 1:]
+    for function in (torch.tanh, lambda t: functional.max_pool2d(t, 2), torch.linalg.svdvals):
+        assert_same(function(move(x, V)), function(x))
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_batch_norm_writes_its_statistics_only_in_training(training):
+    def run(device):
+        torch.manual_seed(0)
+        x, mean, variance = (t.to(device) for t in (random((4, 3)), random((6,)), torch.ones(3)))
+        if not training:
+            variance = variance[:1].expand(3)
+        return functional.batch_norm(x, mean[::2], variance, training=training), mean, variance
+
+    for got, want in zip(run(V), run("cpu"), strict=True):
+        assert_same(got, want)
+
+
+def test_operators_of_other_libraries():
+    with torch.library._scoped_library("fallback_test", "DEF") as library:
+        library.define("tail(Tensor(a) x, Tensor count) -> Tensor(a)")
+        library.impl("tail", lambda x, count: x[-int(count[0]) :], "CPU")
+        library.define("bump(Tensor(a!)[] xs, Tensor(b!) calls) -> Tensor(b!)")
+        library.impl("bump", lambda xs, calls: [t.add_(1) for t in (*xs, calls)][-1], "CPU")
+        x, calls = torch.zeros(40, device=V), torch.zeros(1)
+        torch.ops.fallback_test.tail(x[30:], torch.tensor([2])).fill_(5)
+        torch.ops.fallback_test.bump([x[-3:], x[-1:]], calls)
+    assert x[-4:].tolist() == [0, 1, 6, 7]
+    assert calls.item() == 1
+
+
+@pytest.mark.parametrize(
+    "mix",
+    [
+        lambda v, c: v @ c,
+        lambda v, c: c @ v,
+        lambda v, c: nn.Linear(3, 3).to(V)(c),
+        lambda v, c: nn.Linear(3, 3)(v),
+        lambda v, c: nn.Conv1d(3, 3, 1).to(V)(c),
+        lambda v, c: nn.LayerNorm(3)(v),
+        lambda v, c: nn.BatchNorm1d(3, affine=False)(v),
+        lambda v, c: nn.Embedding(3, 3).to(V)(torch.tensor([1])),
+        lambda v, c: functional.cross_entropy(v, torch.tensor([0, 1, 2])),
+        lambda v, c: torch.atan2(v, c),
+        lambda v, c: torch.sin(v, out=c),
+        lambda v, c: torch.sin(v[0, 0], out=c[0, 0]),
+        lambda v, c: torch.dot(v[0], c[0]),
+        lambda v, c: torch.equal(v, c[0]),
+        lambda v, c: torch.cat([v, c]),
+        lambda v, c: torch.cat([v, v], out=c),
+        lambda v, c: v.gather(0, torch.zeros(1, 1, dtype=torch.long)),
+        lambda v, c: v.index_put_((index(v, 0),), c[0]),
+        lambda v, c: c[index(v, 0)],
+    ],
+)
+def test_a_cpu_operand_raises_as_on_cuda(mix):
+    with pytest.raises(RuntimeError, match="same device") as raised:
+        mix(torch.ones(3, 3, device=V), torch.ones(3, 3))
+    assert raised.type is RuntimeError
+
+
+def packed(x):
+    sequence = nn.utils.rnn.pack_padded_sequence(x[..., None], torch.tensor([3, 2, 1]))
+    return nn.utils.rnn.pad_packed_sequence(sequence)[0]
+
+
+@pytest.mark.parametrize(
+    "mix",
+    [
+        lambda x: torch.atan2(x, torch.tensor(2.0)),
+        lambda x: torch.remainder(torch.tensor(2.0), x),
+        lambda x: x.fmod_(torch.tensor(2.0)),
+        lambda x: x[torch.tensor([2, 0])],
+        lambda x: x[torch.tensor([True, False, True]), index(x, 1)],
+        lambda x: x.index_put_((torch.tensor([1]),), torch.tensor(2.0)),
+        lambda x: x.index_fill(0, index(x, 1), torch.tensor(2.0)),
+        lambda x: x.bernoulli_(torch.eye(3)),
+        lambda x: functional.ctc_loss(
+            x[:, None].log_softmax(2), index(x, [1, 2]), torch.tensor([3]), torch.tensor([2])
+        ),
+        packed,
+    ],
+)
+def test_a_cpu_operand_is_taken_where_cuda_takes_it(mix):
+    x = random((3, 3))
+    got = mix(x.to(V))
+    assert got.is_vulkan
+    assert_same(got, mix(x), exact=False)
+
+
+def foreign_tensors():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return {
+            "coo": torch.eye(3).to_sparse(),
+            "csr": torch.eye(3).to_sparse_csr(),
+            "nested": torch.nested.nested_tensor([torch.ones(3), torch.ones(3)]),
+        }
+
+
+@pytest.mark.parametrize("kind", ["coo", "csr", "nested"])
+@pytest.mark.parametrize("function", [torch.add, torch.Tensor.add_, torch.Tensor.copy_, torch.mul])
+def test_kernels_for_other_kinds_of_tensor_are_kept_from_its_memory(function, kind):
+    x = torch.ones(3, 3, device=V)
+    for made in (x, x * 2, x.t(), x.sin()):
+        with torch.inference_mode(), pytest.raises(RuntimeError, match="same device"):
+            function(made, foreign_tensors()[kind])
+
+
+def test_what_vulkan_cannot_hold_is_refused_by_name():
+    x = torch.ones(3, 3, device=V)
+    with pytest.raises(NotImplementedError, match=r"_to_sparse gives a sparse.*\.cpu\(\)"):
+        x.to_sparse()
+    with pytest.raises(NotImplementedError, match=r"batch_norm_stats has no .* none for the CPU"):
+        torch.batch_norm_stats(x, 1e-5)
+
+
+def test_the_cpus_autocast_leaves_it_alone():
+    x = random((2, 3, 4))
+    want = functional.conv1d(x, x), torch.cdist(x, x, compute_mode="use_mm_for_euclid_dist")
+    x = x.to(V)
+    with torch.autocast("cpu"):
+        got = functional.conv1d(x, x), torch.cdist(x, x, compute_mode="use_mm_for_euclid_dist")
+    torch.testing.assert_close(got, want, check_device=False, atol=1e-2, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore:.*Profiler clears events")
+def test_a_profile_shows_each_trip_under_its_operator():
+    x = torch.ones(2, 2, device=V)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        (x @ x + 1).flip(0)
+    trips = [event.cpu_parent.name for event in profile.events() if event.name == "aten::_to_cpu"]
+    assert trips == ["aten::mm", "aten::flip"]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, other: x**2,
+        lambda x, other: x ** torch.full_like(other, 2),
+        lambda x, other: x.exp().mul(math.inf) * other,
+        lambda x, other: other / x,
+        lambda x, other: torch.dot(x * math.inf, other),
+        lambda x, other: torch.where(x > 0, x, other),
+        lambda x, other: torch.cat([other, x]),
+        lambda x, other: other.clone().copy_(x).atan2(other),
+    ],
+)
+def test_a_missing_tangent_adds_nothing(function):
+    def tangent(device):
+        x, other = torch.tensor([[-3.0, 3.0], [2.0, 0.5]], device=device)
+        return torch.func.jvp(lambda t: function(t, other), (x,), (torch.ones_like(x),))[1]
+
+    assert not tangent("cpu").isnan().any()
+    assert_same(tangent(V), tangent("cpu"), exact=False)
+
+
+def test_zero_tensors_have_no_memory_and_cannot_be_written():
+    zeros = torch._efficientzerotensor(2, 3, device=V)
+    assert zeros._is_zerotensor()
+    assert zeros.is_vulkan
+    for copy in (zeros.clone(), zeros[1].expand(2, 3).cpu(), torch.ones(2, 3).copy_(zeros)):
+        assert copy.tolist() == [[0] * 3] * 2
+    for source in (torch.ones(3), torch.ones(3, device=V)):
+        with pytest.raises(RuntimeError, match="ZeroTensors are immutable"):
+            zeros.copy_(source)
