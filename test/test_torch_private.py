@@ -3,8 +3,13 @@
 csrc/vulkan/torch_private.cpp has test_backward_works_when_vulkan_starts_after_the_first_one.
 """
 
+import copy
+import inspect
+import pickle
+
+import pytest
 import torch
-from support import needs_vulkan, tk
+from support import needs_vulkan, run_python, tk
 
 
 def test_packets_and_overloads_call_their_op():
@@ -37,11 +42,62 @@ def test_the_device_module_is_registered():
 
 
 @needs_vulkan
-def test_storages_clone_and_move():
-    storage = torch.arange(3, dtype=torch.uint8).untyped_storage()
-    moved = storage.to(device=torch.device("vulkan")).clone()
-    assert moved.device.type == "vulkan"
-    assert moved.cpu().tolist() == storage.clone().tolist() == [0, 1, 2]
+def test_storages_clone_and_move_even_as_the_first_use_of_vulkan():
+    run_python("""
+        import torch, tkops
+        storage = torch.arange(3, dtype=torch.uint8).untyped_storage()
+        moved = storage.to(device=torch.device("vulkan")).clone()
+        assert moved.device.type == "vulkan"
+        assert moved.cpu().tolist() == storage.clone().tolist() == [0, 1, 2]
+        assert torch.UntypedStorage([4, 5], device="vulkan").cpu().tolist() == [4, 5]
+        assert torch.UntypedStorage(device="vulkan:0").nbytes() == 0
+    """)
+
+
+@needs_vulkan
+def test_amended_functions_keep_their_keywords_and_pickle():
+    torch.ones(1, device="vulkan")
+    text = torch._tensor_str._tensor_str
+    assert text(torch.ones(2), indent=0) == text(self=torch.ones(2), indent=0) == "[1., 1.]"
+    for function in (text, torch.UntypedStorage.__new__, torch.autocast.__new__):
+        assert pickle.loads(pickle.dumps(function)) is function
+    assert torch.UntypedStorage(3, device="meta").device.type == "meta"
+    assert list(inspect.signature(torch.autocast).parameters)[:3] == [
+        "device_type",
+        "dtype",
+        "enabled",
+    ]
+
+
+def test_autocast_can_be_switched_off_before_vulkan_is_used():
+    run_python("""
+        import warnings, torch, tkops
+        warnings.simplefilter("error")
+        with torch.autocast("cpu"), torch.autocast("vulkan", enabled=False):
+            assert torch.is_autocast_enabled("cpu")
+        assert "libvulkan" not in open("/proc/self/maps").read()
+    """)
+
+
+@needs_vulkan
+def test_autocast_switched_off_as_a_block_a_decorator_and_compiled():
+    def block(x):
+        with torch.autocast(device_type=x.device.type, enabled=False):
+            return x * 2
+
+    decorated = copy.deepcopy(torch.amp.autocast("vulkan:0", torch.half, False))(lambda x: x * 2)
+    torch.compiler.reset()
+    for function in (block, decorated, torch.compile(block, backend="tkops", fullgraph=True)):
+        assert function(torch.ones(2, device="vulkan")).tolist() == [2, 2]
+
+
+@needs_vulkan
+def test_autocast_switched_on_warns_that_it_is_not():
+    with pytest.warns(UserWarning, match="Vulkan has no autocast.*Disabling autocast") as caught:
+        autocast = torch.autocast("vulkan", dtype=torch.bfloat16)
+    assert caught[0].filename == __file__
+    with autocast:
+        assert (torch.ones(2, device="vulkan") * 2).dtype == torch.float32
 
 
 @needs_vulkan

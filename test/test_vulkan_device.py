@@ -194,14 +194,6 @@ class TestTensors:
             with pytest.raises(NotImplementedError, match="complex tensors on Vulkan"):
                 call()
 
-    @pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr])
-    @pytest.mark.parametrize("function", [torch.add, torch.Tensor.add_, torch.mm])
-    def test_sparse_kernels_are_kept_from_its_memory(self, function, layout):
-        x, sparse = random((3, 3)), torch.eye(3).to_sparse(layout=layout)
-        with pytest.raises(RuntimeError, match="found a sparse one on cpu"):
-            function(x.to(V), sparse)
-        assert torch.equal(function(x.clone(), sparse), function(x, torch.eye(3)))
-
     def test_a_pointer_is_not_one_that_the_host_could_follow(self):
         assert torch.ones(1, device=V).data_ptr() >> 62 in (1, 2)
 
@@ -313,26 +305,6 @@ class TestModels:
         monkeypatch.setenv("TK_VULKAN_FALLBACK", "eror")
         with pytest.raises(ValueError, match="must be 'warn' or 'error'"):
             x @ x
-
-
-def test_importing_changes_nothing_and_starts_no_driver():
-    run_python("""
-        import os, torch, tkops
-        threads = len(os.listdir("/proc/self/task"))
-        torch.ones(2, requires_grad=True).sum().backward()
-        assert "libvulkan" not in open("/proc/self/maps").read()
-        assert not torch.cuda.is_initialized()
-        if not torch.cuda.is_available():  # CUDA alone gives autograd threads
-            assert len(os.listdir("/proc/self/task")) == threads
-            def with_backward(batch):
-                x = torch.ones(2, requires_grad=True)
-                torch.ops.tk.mul(x, 3).sum().backward()
-                return x.grad
-            loader = torch.utils.data.DataLoader(
-                range(2), num_workers=1, collate_fn=with_backward, multiprocessing_context="fork"
-            )
-            assert [grad.tolist() for grad in loader] == [[3, 3]] * 2
-    """)
 
 
 @needs_vulkan

@@ -1,6 +1,9 @@
 """All that the Python code takes from PyTorch's private names. See test/test_torch_private.py."""
 
 import functools
+import inspect
+import threading
+import warnings
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -11,6 +14,8 @@ from tkops import _C
 
 # Storage kinds are tried in order of priority, and PyTorch's own end below 100.
 _VULKAN_PRIORITY = 8621
+
+_amending = threading.Lock()
 
 
 def speed_up(name: str) -> Callable[..., torch.Tensor]:
@@ -41,55 +46,96 @@ def schemas(name: str) -> str:
 
 
 def add_vulkan_device(module: ModuleType) -> None:
-    """Teach PyTorch's Python side what its C++ side already knows of Vulkan tensors."""
+    """Teach PyTorch's Python side what its C++ side already knows of Vulkan tensors.
+
+    Only what a program can ask for before it has a Vulkan tensor is done at once.
+    """
     torch._register_device_module("vulkan", module)
     torch.serialization.register_package(_VULKAN_PRIORITY, _location, _restore)
+    _amend_autocast()
+    _C.vulkan_before_first_use(_amend_for_vulkan_tensors)
 
-    # UntypedStorage(size, device=...) rejects the device, and these two call it.
-    storage = torch.UntypedStorage
-    _amend(storage, "clone", lambda self: _is_vulkan(self), lambda self: _copy(self, self.device))
-    _amend(
-        storage,
-        "to",
-        lambda self, *, device, **_: torch.device(device).type == "vulkan",
-        lambda self, *, device, **_: self if self.device == device else _copy(self, device),
+
+class _VulkanAutocast(torch.autocast):
+    """What ``torch.autocast("vulkan")`` gives. Vulkan has no autocast, so it is always off."""
+
+    def __init__(
+        self,
+        device_type: str,
+        dtype: torch.dtype | None = None,
+        enabled: bool = True,
+        cache_enabled: bool | None = None,
+    ) -> None:
+        if enabled:
+            warnings.warn(
+                "Vulkan has no autocast, so its tensors keep their dtypes; cast them with .to(). "
+                "Disabling autocast.",
+                stacklevel=2,
+            )
+        self.device = device_type
+        self._enabled = False
+
+    def __enter__(self) -> "_VulkanAutocast":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
+def _new_autocast(cls: type, /, *args: Any, **kwargs: Any) -> Any:
+    device = args[0] if args else kwargs.get("device_type")
+    return object.__new__(
+        _VulkanAutocast if cls is torch.autocast and _names_vulkan(device) else cls
     )
 
-    # Formatting takes a dozen operators that would each fall back to the CPU, with a warning.
-    text: Callable[..., str] = torch._tensor_str._tensor_str
-    _amend(
-        torch._tensor_str,
-        "_tensor_str",
-        lambda tensor, _: _is_vulkan(tensor),
-        lambda tensor, indent: text(tensor.cpu(), indent),
-    )
+
+def _amend_autocast() -> None:
+    """Every method stays PyTorch's own, because TorchScript compiles their source."""
+    # This is what inspect will find for the class, and Dynamo binds arguments by it.
+    vars(_new_autocast).update(__signature__=inspect.signature(torch.autocast.__init__))
+    _set_constructor(torch.autocast, _new_autocast)
 
 
-def _amend(
-    owner: object, name: str, applies: Callable[..., bool], replacement: Callable[..., Any]
-) -> None:
-    original = getattr(owner, name)
-
-    @functools.wraps(original)
-    def amended(*args: Any, **kwargs: Any) -> Any:
-        return (replacement if applies(*args, **kwargs) else original)(*args, **kwargs)
-
-    setattr(owner, name, amended)
+def _amend_for_vulkan_tensors() -> None:
+    with _amending:
+        if torch.UntypedStorage.__new__ is not _new_storage:  # or another thread came first
+            _amend_printing()
+            _set_constructor(torch.UntypedStorage, _new_storage)
 
 
-def _is_vulkan(data: torch.Tensor | torch.UntypedStorage) -> bool:
-    return data.device.type == "vulkan"
+def _amend_printing() -> None:
+    """Formatting takes a dozen operators that would each fall back to the CPU, with a warning."""
+    stock = torch._tensor_str._tensor_str
+
+    @functools.wraps(stock)
+    def text(self: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        return stock(self.cpu() if self.is_vulkan else self, *args, **kwargs)
+
+    torch._tensor_str._tensor_str = text
 
 
-def _copy(storage: torch.UntypedStorage, device: torch.device | str) -> torch.UntypedStorage:
-    copy = torch.empty(storage.nbytes(), dtype=torch.uint8, device=device).untyped_storage()
-    copy.copy_(storage)
-    return copy
+def _new_storage(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """PyTorch's constructor rejects the device, and a storage's ``clone`` and ``to`` call it."""
+    stock: Callable[..., Any] = super(torch.UntypedStorage, cls).__new__
+    if not _names_vulkan(kwargs.get("device")):
+        return stock(cls, *args, **kwargs)
+    if args and not isinstance(args[0], int):
+        return stock(cls, *args).to(device=kwargs["device"])
+    size = args[0] if args else 0
+    return torch.empty(size, dtype=torch.uint8, device=kwargs["device"]).untyped_storage()
+
+
+def _set_constructor(kind: Any, new: Callable[..., Any]) -> None:
+    kind.__new__ = staticmethod(new)
+
+
+def _names_vulkan(device: object) -> bool:
+    return isinstance(device, str | torch.device) and str(device).partition(":")[0] == "vulkan"
 
 
 def _location(storage: Any) -> str | None:
-    return str(storage.device) if _is_vulkan(storage) else None
+    return str(storage.device) if _names_vulkan(storage.device) else None
 
 
 def _restore(storage: Any, location: str) -> Any:
-    return storage.to(device=torch.device(location)) if location.startswith("vulkan") else None
+    return storage.to(device=torch.device(location)) if _names_vulkan(location) else None

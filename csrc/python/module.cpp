@@ -8,6 +8,7 @@
 #include "dispatch/run.h"
 #include "python/fast_call.h"
 #include "python/forwarder.h"
+#include "vulkan/first_use.h"
 #include "vulkan/runtime.h"
 
 namespace tk::python {
@@ -54,6 +55,15 @@ std::vector<std::string> operator_names() {
   return names;
 }
 
+void before_first_vulkan_use(py::function function) {
+  static py::handle prepare;  // never freed, since statics outlive the interpreter
+  prepare = function.release();
+  vulkan::before_first_use([] {
+    const py::gil_scoped_acquire acquire;
+    prepare();
+  });
+}
+
 void bind_vulkan(py::module_& module) {
   py::class_<vulkan::Features>(module, "VulkanProperties")
       .def_readonly("name", &vulkan::Features::name)
@@ -62,6 +72,7 @@ void bind_vulkan(py::module_& module) {
       .def_readonly("int64", &vulkan::Features::int64)
       .def_readonly("float64", &vulkan::Features::float64);
   module.def("vulkan_device_count", &vulkan::device_count, ReleaseGil());
+  module.def("vulkan_before_first_use", before_first_vulkan_use);
   module.def("vulkan_problem", vulkan::problem, ReleaseGil());
   module.def("vulkan_properties", vulkan::features, ReleaseGil());
   module.def("vulkan_current_device", [] { return +vulkan::current_device(); });

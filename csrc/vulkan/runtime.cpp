@@ -6,6 +6,7 @@
 
 #include "engine/plan.h"
 #include "vulkan/compiler.h"
+#include "vulkan/first_use.h"
 #include "vulkan/staging.h"
 #include "vulkan/torch_private.h"
 
@@ -114,6 +115,7 @@ const Adapter& adapter(c10::DeviceIndex index) {
   TORCH_CHECK(device_count() > 0, "Vulkan is not available: ", problem());
   TORCH_CHECK(index >= 0 && index < device_count(), "there is no vulkan:", +index,
               "; this machine has ", device_count(), " Vulkan device(s)");
+  prepare_for_use();
   return adapters().found[index];
 }
 
