@@ -25,6 +25,9 @@ os.environ.setdefault("VK_INSTANCE_LAYERS", ":".join(LAYERS))
 os.environ["VK_LAYER_SETTINGS_PATH"] = str(TESTS)
 LAVAPIPE = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), None)
 
+# Each hit of each of tkops' caches is compared with a fresh result.
+os.environ["TK_CHECK_CACHES"] = "1"
+
 PRESENT = {"cpu": True, "cuda": torch.cuda.is_available(), "vulkan": tkops.vulkan.is_available()}
 DEVICES = [device for device, present in PRESENT.items() if present]
 needs_cuda = pytest.mark.skipif(not PRESENT["cuda"], reason="there is no CUDA device")

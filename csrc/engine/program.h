@@ -34,6 +34,8 @@ struct Operand {
   int misalignment = 0;  ///< That address, modulo kVectorBytes.
   int64_t offset = 0;    ///< In bytes, from that address.
   DimVector strides;     ///< In bytes, for each dim of the program; 0 where it is broadcast.
+
+  bool operator==(const Operand&) const = default;
 };
 
 struct Node {
@@ -46,6 +48,8 @@ struct Node {
   bool costly = false;        ///< kApply: bound by arithmetic rather than by memory.
   int constant = 0;           ///< kConstant: which of the values given at launch.
   Operand operand;            ///< kInput and kOutput.
+
+  bool operator==(const Node&) const = default;
 };
 
 /// A small expression graph, evaluated at every index of `sizes`. Its sums run over the `reduced`
@@ -54,6 +58,8 @@ struct Program {
   std::vector<Node> nodes;
   DimVector sizes;
   DimMask reduced;
+
+  bool operator==(const Program&) const = default;
 
   /// Appends a node and returns its index.
   int add(Node node);

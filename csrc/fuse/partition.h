@@ -15,6 +15,8 @@ struct Member {
   bool loaded = false;               ///< Read from memory, rather than computed.
   c10::SmallVector<int, 4> sources;  ///< As Step::sources, but of members.
   int node = -1;                     ///< Its value in the group's program, once it has one.
+
+  bool operator==(const Member&) const = default;
 };
 
 /// Steps that run as one program, whose buffers are numbered as the steps are.
@@ -22,6 +24,8 @@ struct Group {
   Program program;
   std::vector<Member> members;       ///< Each after its sources.
   c10::SmallVector<int, 2> outputs;  ///< Members.
+
+  bool operator==(const Group&) const = default;
 };
 
 /// Whether a call may share a group with others.

@@ -55,6 +55,8 @@ struct Recording::Compiled {
   std::vector<std::shared_ptr<const Call>> calls;  // their addresses are in the key
   std::vector<Group> groups;
   std::vector<std::optional<Plan>> plans;
+
+  bool operator==(const Compiled& other) const { return groups == other.groups; }
 };
 
 std::optional<int> Recording::pending_step(const c10::Storage& storage) const {

@@ -53,6 +53,7 @@ Value rounded_quotient(Formula& f, bool floor) {
   const ScalarType dtype = f.promote({0, 1});
   f.require(dtype, kIntegers | kReals);
   f.depends_on_position();
+  if (is_integral(dtype)) f.may_raise();
   if (floor || is_integral(dtype)) {
     return f.apply_costly(floor ? "div_floor" : "div_trunc", dtype,
                           {f.read(0, dtype), f.read_wide(1, dtype)});

@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "engine/memo.h"
 #include "ops/formula.h"
 
 namespace tk {
@@ -46,26 +45,43 @@ void append_tensor(MemoKey& key, const at::Tensor& tensor) {
   key.append(impl.strides().begin(), impl.strides().end());
 }
 
-// Each argument starts with a word that tells its kind and how many words follow.
-void append_argument(Key& key, const c10::IValue& argument, c10::Device device) {
-  enum Kind : int8_t { kNone = -1, kNumber = -2, kList = -3, kText = -4, kDevice = -5 };
+// Each argument starts with a word that tells its kind and how many words follow. Only the schema
+// can tell a Scalar, which may be open, from a dtype or a count, which is also held as an integer.
+void append_argument(Key& key, const c10::IValue& argument, bool takes_scalar, c10::Device device) {
+  enum Kind : int8_t { kNone = -1, kNumber = -2, kList = -3, kText = -4, kDevice = -5, kWord = -6 };
   if (argument.isTensor() && argument.toTensor().defined()) {
     append_tensor(key.words, argument.toTensor());
     if (is_number(argument, device)) append_number(key, number_in(argument));
-  } else if (holds_scalar(argument)) {
+  } else if (argument.isNone() || argument.isTensor()) {
+    key.words.push_back(kNone);
+  } else if (takes_scalar) {
     key.words.push_back(kNumber);
     append_number(key, argument.toScalar());
+  } else if (argument.isInt() || argument.isBool()) {
+    key.words.append({kWord, argument.isInt() ? argument.toInt() : int64_t{argument.toBool()}});
   } else if (argument.isIntList()) {
     key.words.append({kList, std::ssize(argument.toListRef())});
     for (const c10::IValue& item : argument.toListRef()) key.words.push_back(item.toInt());
   } else if (argument.isString()) {
     key.words.append({kText, std::ssize(argument.toStringView())});
     key.words.append(argument.toStringView().begin(), argument.toStringView().end());
-  } else if (argument.isDevice()) {
-    key.words.append({kDevice, device_word(argument.toDevice())});
   } else {
-    key.words.push_back(kNone);
+    TORCH_INTERNAL_ASSERT(argument.isDevice(), "no key is known for a ", argument.tagKind());
+    key.words.append({kDevice, device_word(argument.toDevice())});
   }
+}
+
+std::shared_ptr<Call> describe_anew(const Overload& overload, ArgumentList arguments,
+                                    c10::Device device) {
+  auto call = std::make_shared<Call>(&overload, device);
+  try {
+    Formula formula(*call, arguments);
+    formula.finish(overload.op->meaning(formula));
+  } catch (const c10::Error& error) {
+    call->error = {.exception = std::current_exception(), .message = error.msg()};
+    call->pinned = true;
+  }
+  return call;
 }
 
 }  // namespace
@@ -105,24 +121,19 @@ std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments,
   Key key{.words = {reinterpret_cast<intptr_t>(&overload),
                     (device_word(device) << 8) |
                         static_cast<int64_t>(c10::get_default_dtype_as_scalartype())}};
-  for (const c10::IValue& argument : arguments) append_argument(key, argument, device);
+  for (size_t index = 0; index < arguments.size(); ++index)
+    append_argument(key, arguments[index], overload.scalars[index], device);
 
-  const auto make = [&] {
-    auto call = std::make_shared<Call>(&overload, device);
-    try {
-      Formula formula(*call, arguments);
-      formula.finish(overload.op->meaning(formula));
-    } catch (const c10::Error&) {
-      call->error = std::current_exception();
-      call->pinned = true;
-    }
-    return call;
-  };
+  // A pinned Call is filed under its open numbers too. Without them there is only a sign to say so.
+  thread_local const auto kSeeNumbers = std::make_shared<Call>();
   thread_local Memo<Call> memo;
-  std::shared_ptr<Call> call = memo.get(key.words, make);
-  if (!call->pinned || key.open_numbers.empty()) return call;
+  std::shared_ptr<Call> call = memo.get(key.words, [&] {
+    std::shared_ptr<Call> made = describe_anew(overload, arguments, device);
+    return made->pinned && !key.open_numbers.empty() ? kSeeNumbers : made;
+  });
+  if (call != kSeeNumbers) return call;
   key.words.append(key.open_numbers);
-  return memo.get(key.words, make);
+  return memo.get(key.words, [&] { return describe_anew(overload, arguments, device); });
 }
 
 }  // namespace tk

@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "engine/memo.h"
 #include "engine/plan.h"
 #include "ops/table.h"
 
@@ -24,6 +25,16 @@ struct OpenConstant {
   int argument = 0;
   ScalarType dtype = ScalarType::Undefined;
   Derive derive = nullptr;
+
+  bool operator==(const OpenConstant&) const = default;
+};
+
+/// What was raised while a call was described.
+struct Refusal {
+  std::exception_ptr exception;
+  std::string message;
+
+  bool operator==(const Refusal& other) const { return message == other.message; }
 };
 
 /// All that follows from an overload and its arguments, apart from addresses and open numbers.
@@ -31,7 +42,7 @@ struct Call {
   const Overload* overload = nullptr;
   c10::Device device = c10::kCPU;
   /// Set if the call is invalid or Unsupported; the fields below then mean nothing.
-  std::exception_ptr error;
+  std::optional<Refusal> error;
 
   /// Its buffers are the arguments by position, then the result. Its last node is its output.
   Program program;
@@ -46,13 +57,19 @@ struct Call {
   bool keeps_reduced_dims = true;
   /// ATen's CPU kernel may round an element differently in its vector loop and in its scalar tail.
   bool depends_on_position = false;
+  bool may_raise = false;  ///< ATen's CPU kernel refuses some values, such as a divisor of 0.
+  ScalarType default_dtype = c10::get_default_dtype_as_scalartype();
+  c10::SmallVector<ScalarType, 8>
+      read_as;  ///< For each argument; Undefined unless a tensor is read.
 
-  std::optional<Plan> plan;  ///< Made when first run.
+  Derived<Plan> plan;
+
+  bool operator==(const Call&) const = default;
 
   [[nodiscard]] Constants constants_for(ArgumentList arguments) const;
 
   void raise_any_error() const {
-    if (error) std::rethrow_exception(error);
+    if (error) std::rethrow_exception(error->exception);
   }
 };
 

@@ -25,6 +25,7 @@ DimVector in_bytes(DimVector strides, ScalarType dtype) {
 
 Formula::Formula(Call& call, ArgumentList arguments) : call_(call), arguments_(arguments) {
   call_.program.nodes.reserve(8);
+  call_.read_as.assign(arguments.size(), ScalarType::Undefined);
   for (int argument = 0; argument < std::ssize(arguments); ++argument) {
     if (!arguments[argument].isTensor() || !has(argument) || &tensor(argument) == out()) continue;
     call_.program.sizes = at::infer_size_dimvector(call_.program.sizes, tensor(argument).sizes());
@@ -34,7 +35,10 @@ Formula::Formula(Call& call, ArgumentList arguments) : call_(call), arguments_(a
 
 const c10::IValue* Formula::option(std::string_view name) const {
   const auto index = call_.overload->twin.schema().argumentIndexWithName(name);
-  return index && has(*index) ? &arguments_[*index] : nullptr;
+  if (!index || !has(*index)) return nullptr;
+  TORCH_INTERNAL_ASSERT(!is_scalar(*index) && !arguments_[*index].isTensor(), name,
+                        " is no option");
+  return &arguments_[*index];
 }
 
 const at::Tensor* Formula::out() const {
@@ -115,6 +119,7 @@ Value Formula::read(int argument, ScalarType dtype) {
   const at::Tensor& input = tensor(argument);
   check_device(input);
   tensors_read_.push_back(&input);
+  call_.read_as[argument] = dtype;
   if (input._is_zerotensor()) return constant(0, dtype);  // it has no memory
   const int loaded = call_.program.add_input(
       input.scalar_type(),

@@ -17,8 +17,24 @@ enum Kinds : uint8_t {
 
 inline c10::Scalar as_given(const c10::Scalar& number) { return number; }
 
+/// An argument that can be printed, and nothing else.
+class Quoted {
+ public:
+  explicit Quoted(const c10::IValue& argument) : argument_(&argument) {}
+
+  friend std::ostream& operator<<(std::ostream& stream, const Quoted& quoted) {
+    return stream << *quoted.argument_;
+  }
+
+ private:
+  const c10::IValue* argument_;
+};
+
 /// What an operator's meaning is written with. It answers questions about the call's arguments,
 /// which are named by their position in the schema, and builds the call's program.
+///
+/// An open number is the one thing about a call that its key leaves out. So its value leaves this
+/// class only through number(), which pins the Call, and in the text of an error, which does too.
 class Formula {
  public:
   /// Which dtypes a written argument may have.
@@ -30,12 +46,15 @@ class Formula {
   [[nodiscard]] c10::Device device() const { return call_.device; }
   [[nodiscard]] bool in_place() const { return call_.overload->in_place(); }
 
-  /// The argument of that name in the schema, or null if there is none or it is None.
+  /// The argument of that name in the schema, or null if there is none or it is None. It must be
+  /// neither a tensor nor a Scalar.
   [[nodiscard]] const c10::IValue* option(std::string_view name) const;
   [[nodiscard]] const at::Tensor* out() const;
   [[nodiscard]] bool has(int argument) const;
   /// Whether the schema takes a Scalar here. Compare is_number().
-  [[nodiscard]] bool is_scalar(int argument) const { return holds_scalar(arguments_[argument]); }
+  [[nodiscard]] bool is_scalar(int argument) const {
+    return call_.overload->scalars[argument] && has(argument);
+  }
   [[nodiscard]] bool is_number(int argument) const {
     return tk::is_number(arguments_[argument], device());
   }
@@ -46,7 +65,7 @@ class Formula {
   /// Pins the Call if the number is_open(). The other ways to use a number do not.
   [[nodiscard]] c10::Scalar number(int argument);
   /// For error messages.
-  [[nodiscard]] const c10::IValue& given(int argument) const { return arguments_[argument]; }
+  [[nodiscard]] Quoted given(int argument) const { return Quoted(arguments_[argument]); }
   [[nodiscard]] const at::Tensor& tensor(int argument) const {
     return arguments_[argument].toTensor();
   }
@@ -93,6 +112,7 @@ class Formula {
   void set_contiguous();
   void set_out_dtype(OutDtype rule) { out_dtype_ = rule; }
   void depends_on_position() { call_.depends_on_position = true; }
+  void may_raise() { call_.may_raise = true; }
 
   /// Completes the call.
   void finish(Value result);

@@ -95,6 +95,10 @@ Overload make_overload(const Operator& op, const std::string& name,
   for (size_t index = 0; index < arguments.size(); ++index) {
     const c10::AliasInfo* alias = arguments[index].alias_info();
     if (alias != nullptr && alias->isWrite()) overload.written = static_cast<int>(index);
+    const c10::TypePtr& type = arguments[index].type();
+    const auto optional = type->cast<c10::OptionalType>();
+    overload.scalars.set(
+        index, (optional ? optional->getElementType() : type)->kind() == c10::TypeKind::NumberType);
   }
   if (op.has(kTakesNumbers)) {
     const std::string& own = twin.schema().overload_name();

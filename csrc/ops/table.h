@@ -2,6 +2,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <bitset>
 #include <span>
 #include <string_view>
 
@@ -39,7 +40,8 @@ struct Overload {
   c10::OperatorHandle twin;
   std::string name;  ///< Without namespace or overload, such as "add_".
   size_t arity = 0;
-  int written = -1;  ///< The argument that it writes, if any.
+  int written = -1;         ///< The argument that it writes, if any.
+  std::bitset<32> scalars;  ///< The arguments that the schema calls Scalar.
   /// The same overload with a tensor for a number, where aten's own takes a detour through a copy.
   std::optional<c10::OperatorHandle> tensor_twin;
 

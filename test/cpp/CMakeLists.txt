@@ -17,7 +17,7 @@ file(GLOB nvrtc ${TKOPS_TORCH_DIR}/../nvidia/*/lib/libnvrtc.so.*)
 list(TRANSFORM nvrtc REPLACE "/[^/]*$" "")
 list(JOIN nvrtc ":" nvrtc)
 gtest_discover_tests(tkops_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-  PROPERTIES ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${nvrtc}")
+  PROPERTIES ENVIRONMENT TK_CHECK_CACHES=1 ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${nvrtc}")
 
 add_library(tk_test_layer MODULE vulkan_layer.cpp)
 target_include_directories(tk_test_layer SYSTEM PRIVATE ${VULKAN_HEADERS})
