@@ -29,6 +29,7 @@ $(VENV)/ready: pyproject.toml | packages
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	$(BIN)/python -m pip install --quiet torch==$(TORCH) --group dev
+	$(BIN)/python -m pip install --quiet --upgrade --target $(VENV)/cuda12 --group cuda12
 	@touch $@
 
 $(VENV)/installed: $(VENV)/ready setup.py $(TK_BUILD_DIR)/configured | packages

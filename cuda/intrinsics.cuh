@@ -8,9 +8,15 @@ using uint64_t = unsigned long long;
 #define SHARED __shared__ __align__(16)
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
-#define GRID_CONSTANT __grid_constant__
 #define NATIVE_FLOAT16 1
 #define NATIVE_BFLOAT16 (__CUDA_ARCH__ >= 800)
+
+// A promise that the arguments need no copy. Older GPUs lack it, and inlining gives them the same.
+#if __CUDA_ARCH__ >= 700
+#define GRID_CONSTANT __grid_constant__
+#else
+#define GRID_CONSTANT
+#endif
 
 inline uint thread_index() { return threadIdx.x; }
 inline uint group_index() { return blockIdx.x; }
@@ -18,10 +24,11 @@ inline void barrier() { __syncthreads(); }
 inline uint shuffle_xor(uint word, uint mask) { return __shfl_xor_sync(0xffffffffu, word, mask); }
 
 // From sm_90 on a kernel is launched while the one before it drains, and waits here instead.
+// Ours never release the next kernel early, with launch_dependents: it may be another library's,
+// which reads before its own wait, and is right after PyTorch's kernels because they do not either.
 inline void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -4,6 +4,8 @@
 
 namespace tk::cuda {
 
+struct Driver;
+
 /// Whether this is a ROCm build of PyTorch, whose "cuda" devices are AMD's.
 bool is_rocm();
 
@@ -11,6 +13,9 @@ bool is_rocm();
 Limits limits_for(int multiprocessors);
 
 /// Launches on PyTorch's current stream. The device must be the current one whenever it is used.
+std::unique_ptr<Backend> make_backend(const Driver& driver, c10::DeviceIndex index);
+
+/// The device's own make_backend(), on NVIDIA's driver.
 Backend& backend(c10::DeviceIndex index);
 
 }  // namespace tk::cuda

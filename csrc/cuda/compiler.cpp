@@ -2,11 +2,11 @@
 
 #include <c10/util/ScopeExit.h>
 #include <c10/util/StringUtil.h>
+#include <dlfcn.h>
 
 #include <algorithm>
 
 #include "cuda/disk_cache.h"
-#include "cuda/driver.h"
 
 namespace tk::cuda {
 namespace {
@@ -27,8 +27,7 @@ std::string fetch(NvrtcProgram program, const Import<NvrtcProgram, size_t*>& siz
 }
 
 // The newest architecture that NVRTC knows and that the GPU can run.
-int nearest_known(int architecture) {
-  const Nvrtc& nvrtc = Nvrtc::get();
+int nearest_known(const Nvrtc& nvrtc, int architecture) {
   int count = 0;
   check(nvrtc.architecture_count(&count));
   std::vector<int> known(count);
@@ -39,50 +38,79 @@ int nearest_known(int architecture) {
   return *std::prev(above);
 }
 
-}  // namespace
-
-Compiled compile(const Source& source, int architecture) {
-  const Nvrtc& nvrtc = Nvrtc::get();
-  std::vector<const char*> names;
-  std::vector<const char*> texts;
-  for (const SourceFile& file : source.files()) {
-    names.push_back(file.name);
-    texts.push_back(file.text);
-  }
-  NvrtcProgram program = nullptr;
-  check(nvrtc.create(&program, "#include \"cuda/kernel.cuh\"\n", "tk.cu",
-                     static_cast<int>(names.size()), texts.data(), names.data()));
-  const auto destroy = c10::make_scope_exit([&] { std::ignore = nvrtc.destroy(&program); });
-
-  const int target = nearest_known(architecture);
-  const bool native = target == architecture;
-  const std::string target_option =
-      c10::str("--gpu-architecture=", native ? "sm_" : "compute_", target);
-  std::vector<const char*> options(kOptions.begin(), kOptions.end());
-  options.push_back(target_option.c_str());
-  const Status status = nvrtc.compile(program, static_cast<int>(options.size()), options.data());
-  std::string log = fetch(program, nvrtc.log_size, nvrtc.log);
-  TORCH_CHECK(status == 0, "NVRTC could not compile ", source.name, ":\n", log, "\n",
-              source.program);
-  return {.image = native ? fetch(program, nvrtc.cubin_size, nvrtc.cubin)
-                          : fetch(program, nvrtc.ptx_size, nvrtc.ptx),
-          .log = std::move(log)};
+// NVRTC reports no patch level, so its file's size stands for that.
+std::string release_of(const Nvrtc& nvrtc) {
+  int major = 0;
+  int minor = 0;
+  check(nvrtc.version(&major, &minor));
+  Dl_info library{.dli_fname = ""};
+  dladdr(nvrtc.version.address(), &library);
+  std::error_code ignored;
+  return c10::str(major, ".", minor, " ", std::filesystem::file_size(library.dli_fname, ignored));
 }
 
-std::string cached_image(const Source& source, int architecture) {
-  static const std::string kCompiler = [] {
-    int major = 0;
-    int minor = 0;
-    check(Nvrtc::get().version(&major, &minor));
-    std::string identity = c10::str(major, ".", minor, c10::Join(" ", kOptions));
-    for (const SourceFile& file : embedded_files()) identity += file.text;
-    return digest(identity);
-  }();
+// All that NVRTC is given. Both the image and its key are made from this alone.
+class Job {
+ public:
+  Job(const Source& source, int architecture, const Nvrtc& nvrtc) : nvrtc_(nvrtc) {
+    const int target = nearest_known(nvrtc, architecture);
+    native_ = target == architecture;
+    target_option_ = c10::str("--gpu-architecture=", native_ ? "sm_" : "compute_", target);
+    options_.push_back(target_option_.c_str());
+    for (const SourceFile& file : source.files()) {
+      if (std::string_view(file.name).starts_with("glsl/")) continue;
+      names_.push_back(file.name);
+      texts_.push_back(file.text);
+    }
+  }
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  [[nodiscard]] std::string key() const {
+    std::string all = release_of(nvrtc_);
+    for (const auto* strings : {&options_, &names_, &texts_}) {
+      for (const char* string : *strings) (all += '\0') += string;
+    }
+    return digest(all);
+  }
+
+  [[nodiscard]] Compiled run() const {
+    NvrtcProgram program = nullptr;
+    check(nvrtc_.create(&program, texts_.front(), names_.front(),
+                        static_cast<int>(names_.size()) - 1, &texts_[1], &names_[1]));
+    const auto destroy = c10::make_scope_exit([&] { std::ignore = nvrtc_.destroy(&program); });
+    const Status status =
+        nvrtc_.compile(program, static_cast<int>(options_.size()), options_.data());
+    std::string log = fetch(program, nvrtc_.log_size, nvrtc_.log);
+    TORCH_CHECK(status == 0, "NVRTC could not compile a kernel with ", target_option_, ":\n", log,
+                "\n", texts_.back());
+    return {.image = native_ ? fetch(program, nvrtc_.cubin_size, nvrtc_.cubin)
+                             : fetch(program, nvrtc_.ptx_size, nvrtc_.ptx),
+            .log = std::move(log)};
+  }
+
+ private:
+  const Nvrtc& nvrtc_;
+  bool native_ = false;
+  std::string target_option_;
+  std::vector<const char*> options_{kOptions.begin(), kOptions.end()};
+  // The translation unit, then its headers, of which the generated program is the last.
+  std::vector<const char*> names_{"tk.cu"};
+  std::vector<const char*> texts_{"#include \"cuda/kernel.cuh\"\n"};
+};
+
+}  // namespace
+
+Compiled compile(const Source& source, int architecture, const Nvrtc& nvrtc) {
+  return Job(source, architecture, nvrtc).run();
+}
+
+std::string cached_image(const Source& source, int architecture, const Nvrtc& nvrtc) {
+  const Job job(source, architecture, nvrtc);
   const DiskCache cache(DiskCache::default_directory());
-  const std::string key =
-      digest(c10::str(kCompiler, architecture, source.constants, source.program));
+  const std::string key = job.key();
   if (auto image = cache.read(key)) return *std::move(image);
-  std::string image = compile(source, architecture).image;
+  std::string image = job.run().image;
   cache.write(key, image);
   return image;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/driver.h"
 #include "engine/source.h"
 
 namespace tk::cuda {
@@ -10,9 +11,9 @@ struct Compiled {
 };
 
 /// `architecture` is as in sm_90. Needs no GPU.
-Compiled compile(const Source& source, int architecture);
+Compiled compile(const Source& source, int architecture, const Nvrtc& nvrtc = Nvrtc::get());
 
 /// The image from the disk cache, or else compiled and put there.
-std::string cached_image(const Source& source, int architecture);
+std::string cached_image(const Source& source, int architecture, const Nvrtc& nvrtc = Nvrtc::get());
 
 }  // namespace tk::cuda

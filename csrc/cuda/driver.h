@@ -1,17 +1,20 @@
 #pragma once
 
 // The few functions of the CUDA driver and of NVRTC that we call. They are looked up at first use,
-// so that the build needs no CUDA toolkit and the library loads where there is no GPU.
-
-#include <ATen/DynamicLibrary.h>
+// so that the build needs no CUDA toolkit and the library loads where there is no GPU. All are
+// in CUDA 12.0, under these names.
 
 #include <array>
+#include <functional>
+#include <string>
+#include <vector>
 
 namespace tk::cuda {
 
 using Status = int;
 using Context = struct OpaqueContext*;
-using Module = struct OpaqueModule*;
+using Library = struct OpaqueLibrary*;
+using Entry = struct OpaqueEntry*;  // CUkernel
 using Function = struct OpaqueFunction*;
 using Stream = struct OpaqueStream*;
 using NvrtcProgram = struct OpaqueProgram*;
@@ -36,17 +39,26 @@ struct LaunchConfig {
   unsigned attribute_count = 0;
 };
 
+/// Gives the address of a library's function, or raises.
+using Symbols = std::function<void*(const char* name)>;
+
+/// The first of these libraries that loads. It stays loaded.
+Symbols open_library(const std::vector<std::string>& names);
+
 /// A function of a shared library that returns a status.
 template <typename... Parameters>
 class Import {
  public:
-  Import(at::DynamicLibrary& library, const char* name)
-      : function_(reinterpret_cast<Status (*)(Parameters...)>(library.sym(name))) {}
+  Import(const Symbols& library, const char* name) : address_(library(name)) {}
 
-  [[nodiscard]] Status operator()(Parameters... arguments) const { return function_(arguments...); }
+  [[nodiscard]] Status operator()(Parameters... arguments) const {
+    return reinterpret_cast<Status (*)(Parameters...)>(address_)(arguments...);
+  }
+
+  [[nodiscard]] const void* address() const { return address_; }
 
  private:
-  Status (*function_)(Parameters...);
+  void* address_;
 };
 
 struct Driver {
@@ -55,29 +67,53 @@ struct Driver {
   /// Raises unless `status` is success.
   void check(Status status, const char* doing) const;
 
-  at::DynamicLibrary library{"libcuda.so.1", nullptr, /*leak_handle=*/true};
+  Symbols library;
+  Symbols torch;
+
   Import<Status, const char**> error_string{library, "cuGetErrorString"};
   Import<int*> version{library, "cuDriverGetVersion"};
   Import<int*, int> device{library, "cuDeviceGet"};
   Import<int*, Attribute, int> attribute{library, "cuDeviceGetAttribute"};
   Import<Context*, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain"};
   Import<Context*> current_context{library, "cuCtxGetCurrent"};
+  Import<int*> device_of_context{library, "cuCtxGetDevice"};
   Import<Context> set_context{library, "cuCtxSetCurrent"};
   Import<int*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};
-  Import<Module*, const void*> load_module{library, "cuModuleLoadData"};
-  Import<Function*, Module, const char*> function{library, "cuModuleGetFunction"};
-  Import<const LaunchConfig*, Function, void**, void**> launch{library, "cuLaunchKernelEx"};
+  Import<Stream, int*> is_capturing{library, "cuStreamIsCapturing"};
+  Import<Stream> query_stream{library, "cuStreamQuery"};
+  Import<Library*, const void*, int*, void**, unsigned, int*, void**, unsigned> load{
+      library, "cuLibraryLoadData"};
+  Import<Library> unload{library, "cuLibraryUnload"};
+  Import<Entry*, Library, const char*> entry{library, "cuLibraryGetKernel"};
+  Import<Function*, Entry> function{library, "cuKernelGetFunction"};
+  Import<const LaunchConfig*, Entry, void**, void**> launch{library, "cuLaunchKernelEx"};
 
-  at::DynamicLibrary torch{"libtorch_cuda.so", nullptr, /*leak_handle=*/true};
   Import<int, Stream*> current_stream{torch, "aoti_torch_get_current_cuda_stream"};
 };
 
-/// The NVRTC that came with PyTorch.
+/// While any thread captures a graph, the driver refuses to load, unload or query. This lifts that
+/// for the calling thread.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  // If this fails, so does what it was for.
+  void exchange() { std::ignore = driver_.exchange_capture_mode(&mode_); }
+
+  const Driver& driver_;
+  int mode_ = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
+};
+
 struct Nvrtc {
+  /// The one that came with PyTorch.
   static const Nvrtc& get();
 
-  // PyTorch's own link to it leads to the right version, but loads only where there is a driver.
-  at::DynamicLibrary library{"libcaffe2_nvrtc.so", "libnvrtc.so.13", /*leak_handle=*/true};
+  Symbols library;
+
   Import<int*, int*> version{library, "nvrtcVersion"};
   Import<int*> architecture_count{library, "nvrtcGetNumSupportedArchs"};
   Import<int*> architectures{library, "nvrtcGetSupportedArchs"};

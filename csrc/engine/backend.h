@@ -2,10 +2,10 @@
 
 #include <c10/core/Allocator.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
-#include <string>
 #include <unordered_map>
 
 #include "engine/launch.h"
@@ -13,42 +13,61 @@
 
 namespace tk {
 
-/// A compiled kernel. Each back end has its own kind.
+/// A compiled kernel. Each back end has its own kind. It may be destroyed on any thread, and while
+/// its launches are still queued.
 class Kernel {
  public:
   Kernel() = default;
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
   virtual ~Kernel() = default;
+
+  /// Whether it has to stay on the device for good, so that dropping it would free nothing.
+  [[nodiscard]] virtual bool is_permanent() const { return false; }
 };
 
 /// One device's way to compile and launch kernels. Thread-safe.
 class Backend {
  public:
-  explicit Backend(const Limits& limits) : limits_(limits) {}
+  /// TK_CACHE_KERNELS, or else a default.
+  static size_t default_capacity();
+
+  /// Beyond `capacity` kernels, the one that has gone longest without a launch is dropped.
+  explicit Backend(const Limits& limits, size_t capacity = default_capacity())
+      : limits_(limits), capacity_(capacity) {}
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
   [[nodiscard]] const Limits& limits() const { return limits_; }
 
-  /// Compiles on first use. The kernel lives as long as the back end.
-  const Kernel& kernel(const Program& program, const Variant& variant, size_t argument_bytes);
+  /// Compiles on first use. Holding the result holds only the source, and not what was compiled.
+  std::shared_ptr<CachedKernel> kernel(Recipe recipe);
 
-  [[nodiscard]] size_t kernel_count() const;
+  /// How many times a kernel has been compiled.
+  [[nodiscard]] size_t kernel_count() const { return compiles_; }
 
-  /// Queues a launch, whose `arguments` now start with its addresses. Does not wait.
-  virtual void launch(const Launch& launch, std::span<const uint32_t> arguments) = 0;
+  /// Queues a launch, whose `arguments` now start with its addresses. Does not wait. If its kernel
+  /// has been dropped, it is compiled again.
+  void run(const Launch& launch, std::span<const uint32_t> arguments);
 
   /// Memory from here may be freed as soon as the work that uses it is queued.
   virtual c10::Allocator& allocator() = 0;
 
  private:
   virtual std::unique_ptr<Kernel> compile(const Source& source) = 0;
+  virtual void launch(Kernel& kernel, const Launch& launch,
+                      std::span<const uint32_t> arguments) = 0;
+
+  std::shared_ptr<CachedKernel> find_or_add(Recipe recipe);
+  std::shared_ptr<Kernel> compiled(CachedKernel& cached);
+  void trim();
 
   Limits limits_;
-  mutable std::mutex mutex_;
-  std::unordered_map<std::string, std::unique_ptr<Kernel>> kernels_;
+  size_t capacity_;
+  std::atomic<size_t> compiles_ = 0;
+  std::mutex mutex_;  // taken before any CachedKernel's
+  std::unordered_map<Recipe, std::shared_ptr<CachedKernel>, Recipe::Hash> kernels_;
 };
 
 }  // namespace tk

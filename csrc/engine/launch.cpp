@@ -65,7 +65,7 @@ Launch make_launch(const Program& program, const Schedule& schedule, Backend& ba
   pack_space(words, schedule.outer, schedule.variant.outer_rank, operands);
   words.resize(round_up(std::ssize(words), 2));  // the struct is aligned as its addresses are
 
-  launch.kernel = &backend.kernel(program, schedule.variant, words.size() * sizeof(uint32_t));
+  launch.kernel = backend.kernel({program, schedule.variant, words.size() * sizeof(uint32_t)});
   return launch;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
+
 #include "engine/schedule.h"
 
 namespace tk {
 
 class Backend;
-class Kernel;
+struct CachedKernel;
 
 /// The memory that one operand of a launch covers.
 struct Binding {
@@ -27,7 +29,7 @@ struct Slot {
 
 /// A compiled kernel and its arguments, all but the addresses and constants.
 struct Launch {
-  const Kernel* kernel = nullptr;
+  std::shared_ptr<CachedKernel> kernel;
   uint32_t groups = 0;
   Arguments arguments;  ///< Starts with room for the address of each binding.
   c10::SmallVector<Binding, 4> bindings;

@@ -205,7 +205,7 @@ void Plan::run(std::span<const void* const> buffers, std::span<const Words> cons
     }
     for (const auto& [constant, first_word, words] : launch.slots)
       std::copy_n(constants[constant].begin(), words, &arguments[first_word]);
-    backend_->launch(launch, arguments);
+    backend_->run(launch, arguments);
   }
 }
 

@@ -33,6 +33,8 @@ struct Mode {
   bool linear = false;      ///< See is_linear().
   bool transposed = false;  ///< Read along y, by way of shared memory.
   bool per_row = false;     ///< An output of a row reduction that has one element per row.
+
+  bool operator==(const Mode&) const = default;
 };
 
 /// All that a kernel's source depends on, apart from the program's expression. Every field takes
@@ -55,6 +57,8 @@ struct Variant {
   std::optional<size_t> lead;
   bool resident = false;  ///< A row stays in registers between sums.
   c10::SmallVector<Mode, 4> modes;
+
+  bool operator==(const Variant&) const = default;
 
   [[nodiscard]] bool by_planes() const {
     return family == Family::kShortPlanes || family == Family::kLongPlanes;

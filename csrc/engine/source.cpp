@@ -1,6 +1,7 @@
 #include "engine/source.h"
 
 #include <c10/util/StringUtil.h>
+#include <c10/util/hash.h>
 
 #include <algorithm>
 #include <bit>
@@ -54,11 +55,10 @@ std::string calls_of_action(int first, int end) {
 
 class Generator {
  public:
-  Generator(const Program& program, const Variant& variant, size_t argument_bytes)
-      : program_(program), variant_(variant) {
-    source_.threads = variant.threads;
-    source_.argument_bytes = argument_bytes;
-    source_.name = c10::str("tk_", kFamilyNames.at(static_cast<size_t>(variant.family)));
+  explicit Generator(const Recipe& recipe) : lines_(recipe.lines), variant_(recipe.variant) {
+    source_.threads = variant_.threads;
+    source_.argument_bytes = recipe.argument_bytes;
+    source_.name = c10::str("tk_", kFamilyNames.at(static_cast<size_t>(variant_.family)));
     std::ranges::transform(source_.name, source_.name.begin(), ::tolower);
   }
 
@@ -74,17 +74,18 @@ class Generator {
   // Node n has its stored form in wn and, if anything computes with it, its value in vn. So a value
   // is rounded by being encoded, and a plain copy never looks at the bits.
   void write_program() {
-    std::vector<bool> computed_with(program_.nodes.size());
-    for (const Node& node : program_.nodes) {
+    std::vector<bool> computed_with(lines_.size());
+    for (const Recipe::Line& node : lines_) {
       if (node.kind == Node::Kind::kOutput) continue;
       for (const int argument : node.arguments) computed_with[argument] = true;
     }
-    next_output_ = static_cast<int>(program_.find(Node::Kind::kInput).size());
+    next_output_ =
+        static_cast<int>(std::ranges::count(lines_, Node::Kind::kInput, &Recipe::Line::kind));
     body_
         << "inline Sum evaluate(const int stage, INOUT(Runs) runs, const int j, Totals totals) {\n"
         << "  Sum term = Sum(0);\n";
-    for (size_t index = 0; index < program_.nodes.size(); ++index) {
-      const Node& node = program_.nodes[index];
+    for (size_t index = 0; index < lines_.size(); ++index) {
+      const Recipe::Line& node = lines_[index];
       write_node(node, index);
       if (computed_with[index]) {
         const Format& format = use(node.dtype);
@@ -95,7 +96,7 @@ class Generator {
     body_ << "  return term;\n}\n";
   }
 
-  void write_node(const Node& node, size_t index) {
+  void write_node(const Recipe::Line& node, size_t index) {
     const int size = element_size(node.dtype);
     const std::string start = c10::str("  Words w", index, " = ");
     switch (node.kind) {
@@ -123,7 +124,7 @@ class Generator {
     }
   }
 
-  std::string application(const Node& node) {
+  std::string application(const Recipe::Line& node) {
     std::string arguments;
     for (const int argument : node.arguments) {
       arguments += c10::str(arguments.empty() ? "v" : ", v", argument);
@@ -204,7 +205,12 @@ class Generator {
   }
 
   void write_operand_constants() {
-    const auto operands = program_.operands();
+    std::vector<const Recipe::Line*> operands;  // as Program::operands() numbers them
+    for (const Node::Kind kind : {Node::Kind::kInput, Node::Kind::kOutput}) {
+      for (const Recipe::Line& node : lines_) {
+        if (node.kind == kind) operands.push_back(&node);
+      }
+    }
     int widest = 0;
     int tile_words = 0;
     define("OPERANDS", operands.size());
@@ -232,7 +238,7 @@ class Generator {
     }
   }
 
-  const Program& program_;
+  const std::vector<Recipe::Line>& lines_;
   const Variant& variant_;
   Source source_;
   std::ostringstream body_;
@@ -257,29 +263,20 @@ bool is_computable(ScalarType dtype) {
   return std::ranges::find(kFormats, dtype, &Format::dtype) != kFormats.end();
 }
 
-Source generate_source(const Program& program, const Variant& variant, size_t argument_bytes) {
-  return Generator(program, variant, argument_bytes).generate();
+Recipe::Recipe(const Program& program, Variant variant, size_t argument_bytes)
+    : variant(std::move(variant)), argument_bytes(argument_bytes) {
+  lines.reserve(program.nodes.size());
+  for (const Node& node : program.nodes)
+    lines.push_back({node.kind, node.dtype, node.arguments, std::string(node.function)});
 }
 
-std::string source_key(const Program& program, const Variant& variant) {
-  std::string key;
-  const auto append = [&](auto... values) {
-    for (const auto value : {static_cast<uint16_t>(values)...}) {
-      key.push_back(static_cast<char>(value));
-      key.push_back(static_cast<char>(value >> 8));
-    }
-  };
-  append(variant.family, variant.groups_per_unit, variant.threads, variant.width, variant.runs,
-         variant.inner_rank, variant.outer_rank, variant.tile_width, variant.ragged, variant.padded,
-         variant.lead.value_or(variant.modes.size()), variant.resident, variant.modes.size());
-  for (const Mode& mode : variant.modes)
-    append(mode.access, mode.linear, mode.transposed, mode.per_row);
-  for (const Node& node : program.nodes) {
-    append(node.kind, node.dtype, node.arguments.size(), node.function.size());
-    for (const int argument : node.arguments) append(argument);
-    key += node.function;
-  }
-  return key;
+size_t Recipe::Hash::operator()(const Recipe& recipe) const {
+  size_t mixed = c10::get_hash(recipe.variant.family, recipe.variant.width, recipe.argument_bytes);
+  for (const Mode& mode : recipe.variant.modes) mixed = c10::get_hash(mixed, mode.access);
+  for (const Line& line : recipe.lines) mixed = c10::get_hash(mixed, line.dtype, line.function);
+  return mixed;
 }
+
+Source generate_source(const Recipe& recipe) { return Generator(recipe).generate(); }
 
 }  // namespace tk

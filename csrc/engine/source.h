@@ -15,6 +15,33 @@ struct SourceFile {
 /// The files of kernels/, cuda/ and glsl/, embedded by the build.
 std::span<const SourceFile> embedded_files();
 
+/// All that generate_source() can see: a variant, and a program without its sizes and strides. So
+/// it is a complete key to a kernel, and much quicker to make than the source.
+struct Recipe {
+  /// The fields of a Node that enter a kernel.
+  struct Line {
+    Node::Kind kind;
+    ScalarType dtype;
+    c10::SmallVector<int, 3> arguments;
+    std::string function;
+
+    bool operator==(const Line&) const = default;
+  };
+
+  Recipe(const Program& program, Variant variant, size_t argument_bytes);
+
+  bool operator==(const Recipe&) const = default;
+
+  /// It may leave fields out, since equality decides.
+  struct Hash {
+    size_t operator()(const Recipe& recipe) const;
+  };
+
+  std::vector<Line> lines;
+  Variant variant;
+  size_t argument_bytes;
+};
+
 /// The few lines that turn the embedded files into one kernel. They are valid CUDA and valid GLSL.
 struct Source {
   std::string constants;  ///< Included as generated/constants.h.
@@ -26,6 +53,8 @@ struct Source {
   bool uses_float64 = false;
   bool uses_complex = false;
 
+  bool operator==(const Source&) const = default;
+
   /// The embedded files and the two generated ones, which live as long as this object.
   [[nodiscard]] std::vector<SourceFile> files() const;
 };
@@ -33,9 +62,6 @@ struct Source {
 /// Whether kernels can compute with this dtype. They can copy and fill any.
 bool is_computable(ScalarType dtype);
 
-Source generate_source(const Program& program, const Variant& variant, size_t argument_bytes);
-
-/// Equal keys mean equal sources, and a key is much quicker to make.
-std::string source_key(const Program& program, const Variant& variant);
+Source generate_source(const Recipe& recipe);
 
 }  // namespace tk

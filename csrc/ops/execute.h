@@ -13,12 +13,22 @@ void execute(std::shared_ptr<Call> call, c10::Stack& stack, Backend& backend);
 /// Makes a device the current one, like c10::DeviceGuard, but costs half as much if it already is.
 class OnDevice {
  public:
-  explicit OnDevice(c10::Device device) {
-    if (c10::impl::getDeviceGuardImpl(device.type())->getDevice() != device) guard_.emplace(device);
+  // Asking which device is current would not do. To spare a GPU a context, PyTorch may only note
+  // that it is current, and leave another's context in place until an exchange.
+  explicit OnDevice(c10::Device device)
+      : devices_(*c10::impl::getDeviceGuardImpl(device.type())),
+        previous_(devices_.exchangeDevice(device)),
+        changed_(previous_ != device) {}
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() {
+    if (changed_) devices_.uncheckedSetDevice(previous_);
   }
 
  private:
-  std::optional<c10::DeviceGuard> guard_;
+  const c10::impl::DeviceGuardImplInterface& devices_;
+  c10::Device previous_;
+  bool changed_;
 };
 
 /// The dispatch keys of a plain tensor on `device`.

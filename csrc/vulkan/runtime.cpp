@@ -43,7 +43,7 @@ class Device final : public Backend {
         memory_(adapter, device_, queue_, index),
         staging_(adapter, device_, queue_, memory_) {}
 
-  void launch(const Launch& launch, std::span<const uint32_t> arguments) override {
+  void launch(Kernel& kernel, const Launch& launch, std::span<const uint32_t> arguments) override {
     Arguments untagged(arguments.begin(), arguments.end());
     c10::SmallVector<Use, 8> uses;
     for (const Binding& binding : launch.bindings) {
@@ -53,8 +53,7 @@ class Device final : public Backend {
                       .bytes = static_cast<uint64_t>(binding.bytes),
                       .writes = binding.written});
     }
-    queue_.dispatch(static_cast<const Pipeline&>(*launch.kernel).handle(), launch.groups, untagged,
-                    uses);
+    queue_.dispatch(static_cast<const Pipeline&>(kernel).handle(), launch.groups, untagged, uses);
   }
 
   Memory& allocator() override { return memory_; }

@@ -45,6 +45,16 @@ at::Tensor run_on(Backend& backend, const Overload& overload, c10::Stack argumen
   return stack.back().toTensor();
 }
 
+Program applying(std::string_view function) {
+  Program program{.sizes = {1}};
+  const Operand operand{.strides = {sizeof(float)}};
+  const int input = program.add_input(ScalarType::Float, operand);
+  program.add_output(
+      program.add({.dtype = ScalarType::Float, .arguments = {input}, .function = function}),
+      operand);
+  return program;
+}
+
 at::Tensor random(c10::IntArrayRef sizes, ScalarType dtype) {
   static at::Generator generator = at::detail::createCPUGenerator(0);
   const at::Tensor tensor =
@@ -81,8 +91,9 @@ testing::AssertionResult agrees(Backend& backend, const std::string& name,
          << " in " << name;
 }
 
-testing::AssertionResult compiles_without_spills(const Source& source, int architecture) {
-  const std::string log = cuda::compile(source, architecture).log;
+testing::AssertionResult compiles_without_spills(const Source& source, int architecture,
+                                                 const cuda::Nvrtc& nvrtc) {
+  const std::string log = cuda::compile(source, architecture, nvrtc).log;
   if (log.find(" 0 bytes stack frame, 0 bytes spill stores") != std::string::npos)
     return testing::AssertionSuccess();
   return testing::AssertionFailure() << log << source.constants;

@@ -3,6 +3,8 @@
 #include <ATen/core/Tensor.h>
 #include <gtest/gtest.h>
 
+#include "cuda/driver.h"
+#include "engine/plan.h"
 #include "host_backend.h"
 #include "ops/table.h"
 
@@ -16,6 +18,9 @@ c10::Stack with_defaults(const Overload& overload, c10::Stack arguments);
 
 at::Tensor run_on(Backend& backend, const Overload& overload, c10::Stack arguments);
 
+/// A program that applies `op_<function>` in place, to one float in buffer 0.
+Program applying(std::string_view function);
+
 /// Random, with nothing but the sanitizer's red zone after its last vector.
 at::Tensor random(c10::IntArrayRef sizes, ScalarType dtype);
 
@@ -27,6 +32,7 @@ testing::AssertionResult agrees(Backend& backend, const std::string& name,
                                 const c10::Stack& arguments, double ulps = 0);
 
 /// Whether NVRTC compiles the source for the architecture, with every value in a register.
-testing::AssertionResult compiles_without_spills(const Source& source, int architecture);
+testing::AssertionResult compiles_without_spills(const Source& source, int architecture,
+                                                 const cuda::Nvrtc& nvrtc = cuda::Nvrtc::get());
 
 }  // namespace tk::test

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <thread>
 
+#include "calls.h"
 #include "cuda/compiler.h"
 
 namespace tk::cuda {
@@ -17,10 +18,15 @@ class KernelCache : public testing::Test {
   void SetUp() override { setenv("TK_CACHE_DIR", directory_.c_str(), 1); }
   void TearDown() override { fs::remove_all(directory_); }
 
-  static std::string image() {
-    Program program{.sizes = {1}};
-    program.add_output(program.add_input(ScalarType::Float, {.strides = {4}}), {.strides = {4}});
-    return cached_image(generate_source(program, schedule_map(program, {}).variant, 0), 90);
+  static std::string image(int architecture = 90, std::string_view function = "abs",
+                           const Limits& limits = {}) {
+    const Program program = test::applying(function);
+    return cached_image(generate_source({program, schedule_map(program, limits).variant, 0}),
+                        architecture);
+  }
+
+  [[nodiscard]] int64_t files() const {
+    return std::distance(fs::directory_iterator(directory_), {});
   }
 
   [[nodiscard]] fs::path entry() const { return fs::directory_iterator(directory_)->path(); }
@@ -30,7 +36,7 @@ class KernelCache : public testing::Test {
 
 TEST_F(KernelCache, IsRead) {
   image();
-  DiskCache(directory_).write(entry().filename(), "planted");
+  DiskCache(directory_).write(entry().stem(), "planted");
   EXPECT_EQ(image(), "planted");
 }
 
@@ -69,7 +75,49 @@ TEST_F(KernelCache, ReadersNeverSeeHalfAWrite) {
     });
   }
   threads.clear();
-  EXPECT_EQ(std::distance(fs::directory_iterator(directory_), {}), 1);
+  EXPECT_EQ(files(), 1);
+}
+
+TEST_F(KernelCache, HasAFileForEachSourceAndTarget) {
+  image();
+  image();
+  image(80);
+  image(90, "neg");
+  image(90, "abs", {.subgroup = 32});
+  EXPECT_EQ(files(), 4);
+}
+
+TEST_F(KernelCache, RemovesItsOwnLeastRecentlyUsedFiles) {
+  const std::string kernel(1000, 'k');
+  const DiskCache cache(directory_, 3500);
+  const fs::path stranger = directory_ / digest("another program's");
+  for (const char* key : {"a", "b", "c"}) cache.write(key, kernel);
+  std::ofstream(stranger) << kernel << kernel;
+  for (const fs::path& file : fs::directory_iterator(directory_))
+    fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(1));
+
+  EXPECT_EQ(cache.read("a"), kernel);
+  EXPECT_EQ(cache.read("c"), kernel);
+  cache.write("d", kernel);
+  EXPECT_EQ(cache.read("b"), std::nullopt);
+  for (const char* key : {"a", "c", "d"}) EXPECT_EQ(cache.read(key), kernel);
+  EXPECT_TRUE(fs::exists(stranger));
+}
+
+TEST_F(KernelCache, MayBeTrimmedWhileOthersUseIt) {
+  const DiskCache cache(directory_, 3500);
+  std::vector<std::jthread> threads;
+  for (const char letter : {'a', 'b', 'c', 'd'}) {
+    threads.emplace_back([&, letter] {
+      const std::string kernel(1000, letter);
+      for (int round = 0; round < 50; ++round) {
+        cache.write(c10::str(letter, round), kernel);
+        EXPECT_EQ(cache.read(c10::str(letter, round)).value_or(kernel), kernel);
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_LE(files(), 3);
 }
 
 }  // namespace

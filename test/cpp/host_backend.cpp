@@ -14,6 +14,7 @@ namespace fs = std::filesystem;
 
 struct HostKernel final : Kernel {
   void (*run_thread)(const void*) = nullptr;
+  int threads = 0;
   bool synchronises = false;
 };
 
@@ -25,21 +26,19 @@ class Fibers {
     return fibers;
   }
 
-  void run_group(const HostKernel& kernel, const Limits& limits, uint32_t group,
-                 const void* arguments) {
+  void run_group(const HostKernel& kernel, int subgroup, uint32_t group, const void* arguments) {
     kernel_ = &kernel;
     arguments_ = arguments;
     group_ = group;
     if (!kernel.synchronises) {
-      for (thread_ = 0; thread_ < limits.threads; ++thread_) kernel.run_thread(arguments);
+      for (thread_ = 0; thread_ < kernel.threads; ++thread_) kernel.run_thread(arguments);
       return;
     }
-    fibers_.resize(limits.threads);
+    fibers_.resize(kernel.threads);
     for (Fiber& fiber : fibers_) start(fiber);
     while (std::ranges::any_of(fibers_,
                                [](const Fiber& fiber) { return fiber.state != State::kDone; })) {
-      for (int first = 0; first < limits.threads; first += limits.subgroup)
-        run_warp(first, limits.subgroup);
+      for (int first = 0; first < kernel.threads; first += subgroup) run_warp(first, subgroup);
     }
   }
 
@@ -141,15 +140,17 @@ std::unique_ptr<Kernel> HostBackend::compile(const Source& source) {
   auto kernel = std::make_unique<HostKernel>();
   at::DynamicLibrary loaded(library.c_str(), nullptr, /*leak_handle=*/true);
   kernel->run_thread = reinterpret_cast<void (*)(const void*)>(loaded.sym("run_thread"));
+  kernel->threads = source.threads;
   kernel->synchronises = !source.name.starts_with("tk_map");
   fs::remove_all(directory / "generated");
   fs::remove(library);
   return kernel;
 }
 
-void HostBackend::launch(const Launch& launch, std::span<const uint32_t> arguments) {
+void HostBackend::launch(Kernel& kernel, const Launch& launch,
+                         std::span<const uint32_t> arguments) {
   for (uint32_t group = 0; group < launch.groups; ++group) {
-    Fibers::get().run_group(*static_cast<const HostKernel*>(launch.kernel), limits(), group,
+    Fibers::get().run_group(static_cast<HostKernel&>(kernel), limits().subgroup, group,
                             arguments.data());
   }
 }

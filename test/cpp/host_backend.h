@@ -10,8 +10,6 @@ class HostBackend final : public Backend {
  public:
   explicit HostBackend(const Limits& limits = cuda::limits_for(1)) : Backend(limits) {}
 
-  void launch(const Launch& launch, std::span<const uint32_t> arguments) override;
-
   /// Rounds up to whole vectors, as far as kernels may read, and no further.
   c10::Allocator& allocator() override;
 
@@ -20,6 +18,7 @@ class HostBackend final : public Backend {
 
  private:
   std::unique_ptr<Kernel> compile(const Source& source) override;
+  void launch(Kernel& kernel, const Launch& launch, std::span<const uint32_t> arguments) override;
 };
 
 }  // namespace tk::test

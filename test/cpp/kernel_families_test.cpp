@@ -1,7 +1,10 @@
 // Every kernel family and access mode of the CUDA sources: run on the host through the real
 // planner, and compiled with NVRTC.
 
+#include <filesystem>
+
 #include "calls.h"
+#include "idle_backend.h"
 
 namespace tk::test {
 namespace {
@@ -89,6 +92,23 @@ TEST_P(KernelFamilies, AreCutToFitTheirOffsets) {
 
 INSTANTIATE_TEST_SUITE_P(Host, KernelFamilies, testing::ValuesIn(cases()),
                          [](const auto& info) { return info.param.name; });
+
+// CUDA 13 dropped these GPUs, but PyTorch's builds for CUDA 12.6 run on them.
+TEST(OldGpus, HaveEveryFamilyWithoutSpills) {
+  if (!std::filesystem::exists(NVRTC_12)) GTEST_SKIP() << "`make test` installs " NVRTC_12;
+  const cuda::Nvrtc nvrtc{cuda::open_library({NVRTC_12})};
+  IdleBackend backend(1);
+  for (const Case& c : cases()) std::ignore = runs(backend, c, at::kHalf);
+  // What newer GPUs have instructions for, and the other compute types.
+  for (const ScalarType dtype : {at::kBFloat16, at::kLong, at::kDouble, at::kComplexFloat}) {
+    const at::Tensor x = random({9001}, dtype);
+    run_on(backend, overload_named(x.is_complex() ? "mul.Tensor" : "maximum"), {x, x});
+  }
+  for (const Source& source : backend.sources) {
+    for (const int architecture : {50, 60})
+      EXPECT_TRUE(compiles_without_spills(source, architecture, nvrtc));
+  }
+}
 
 TEST(MisalignedOutputs, AreStoredInVectorsAndLeaveTheirNeighboursAlone) {
   HostBackend backend;

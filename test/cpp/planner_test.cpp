@@ -1,46 +1,17 @@
 // What plans cost apart from their kernels' time, on a device the size of an H100.
 
 #include <ATen/ops/empty.h>
-#include <c10/core/CPUAllocator.h>
 
 #include <cmath>
 #include <random>
 
 #include "calls.h"
+#include "idle_backend.h"
 
 namespace tk::test {
 namespace {
 
 using Dims = std::vector<int64_t>;
-
-struct CountingAllocator final : c10::Allocator {
-  c10::DataPtr allocate(size_t bytes) override {
-    total += bytes;
-    return c10::GetCPUAllocator()->allocate(bytes);
-  }
-
-  void copy_data(void* to, const void* from, size_t bytes) const override {
-    default_copy_data(to, from, bytes);
-  }
-
-  size_t total = 0;
-};
-
-// Compiles and launches nothing.
-class IdleBackend final : public Backend {
- public:
-  IdleBackend() : Backend(cuda::limits_for(132)) {}
-
-  void launch(const Launch& /*launch*/, std::span<const uint32_t> /*arguments*/) override {}
-  c10::Allocator& allocator() override { return memory; }
-
-  CountingAllocator memory;
-
- private:
-  std::unique_ptr<Kernel> compile(const Source& /*source*/) override {
-    return std::make_unique<Kernel>();
-  }
-};
 
 class RandomShapes : public testing::Test {
  protected:
@@ -63,7 +34,7 @@ class RandomShapes : public testing::Test {
     EXPECT_LE(backend.kernel_count(), 30);
   }
 
-  IdleBackend backend;
+  IdleBackend backend{132};
 
  private:
   std::mt19937 chance_{0};  // NOLINT(bugprone-random-generator-seed): tests repeat
