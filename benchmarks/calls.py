@@ -10,6 +10,7 @@ from typing import Any
 
 import timing
 import torch
+from results import record
 
 import tkops
 from tkops import _C
@@ -51,6 +52,7 @@ def operators(device: str) -> None:
         forms = call.split(" ; ")
         ours, theirs = timing.host_times([f"tk.{forms[0]}", f"torch.{forms[-1]}"], names, device)
         print(f"{forms[0]:34} {ours:7.2f} {theirs:7.2f} {ours / theirs:7.2f}")
+        record("A call, host µs", f"`{forms[0]}`", {"tk": ours, "torch": theirs})
 
 
 def with_tk_names(x: torch.Tensor) -> torch.Tensor:
@@ -80,6 +82,7 @@ def chains(device: str) -> None:
     for name, function in functions.items():
         [time] = timing.host_times(["function(x)"], {"function": function, "x": x}, device)
         print(f"{name:34} {time:7.2f}")
+        record("A chain of four operators", name, {"host µs": time})
 
 
 def dependent_run(device: str) -> None:
@@ -92,6 +95,7 @@ def dependent_run(device: str) -> None:
 
     each = timing.wall_time(run, device, seconds=0.1) / 2000
     print(f"\n{device}: µs per `y + x` in a long dependent run {each:.2f}")
+    record("In a long dependent run", "`y + x`", {"µs": each})
 
 
 def first_use() -> None:
@@ -101,7 +105,10 @@ def first_use() -> None:
             printed = subprocess.check_output(
                 [sys.executable, "-c", FIRST_USE], env=os.environ | {"TK_CACHE_DIR": cache}
             )
-            print(f"{label:34}", *(f"{float(time):7.1f}" for time in printed.split()))
+            times = list(map(float, printed.split()))
+            print(f"{label:34}", *(f"{time:7.1f}" for time in times))
+            uses = ["a process's first kernel", "another", "a fused chain"]
+            record("First use, ms", label, dict(zip(uses, times, strict=True)))
 
 
 def compiles(device: str) -> None:
@@ -124,7 +131,9 @@ def compiles(device: str) -> None:
         before = _C.kernel_count(torch.device(device, 0))
         for shape in shapes:
             use(torch.empty(shape, dtype=torch.bfloat16, device=device))
-        print(f"{name:34} {_C.kernel_count(torch.device(device, 0)) - before:7}")
+        count = _C.kernel_count(torch.device(device, 0)) - before
+        print(f"{name:34} {count:7}")
+        record("1,000 random bfloat16 shapes", name, {"kernels": count})
 
 
 def main() -> None:

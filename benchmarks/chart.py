@@ -24,8 +24,9 @@ def draw(results: dict[str, Any], path: Path) -> None:
         if name != "cpu" or "cuda" not in results["devices"]
     }
     series = [s for s in SERIES if s[0] in devices and s[1] in devices[s[0]]["cases"][0]]
-    first = next(iter(devices.values()))
-    classes = list(dict.fromkeys(row["class"] for row in first["cases"]))
+    found = [[row["class"] for row in device["cases"]] for device in devices.values()]
+    classes = [kind for kind in dict.fromkeys(found[0]) if all(kind in own for own in found)]
+    names = " and ".join(dict.fromkeys(device["name"] for device in devices.values()))
 
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -47,7 +48,7 @@ def draw(results: dict[str, Any], path: Path) -> None:
     axes.axhline(1, color="black", linewidth=0.7, linestyle=":")
     axes.set_xticks(range(len(classes)), classes)
     axes.set_ylabel("time / memory floor (lower is better)")
-    axes.set_title(f"{first['name']}, PyTorch {results['torch']}")
+    axes.set_title(f"{names}, PyTorch {results['torch']}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="upper left")
     figure.savefig(path, metadata={"Date": None})

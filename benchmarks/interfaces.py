@@ -9,6 +9,7 @@ import timing
 import torch
 from calls import with_operators, with_tk_names
 from cases import Case
+from results import Shard, record
 
 GRADIENTS = [
     "clamp(T(f32,[4099,4099]), 0.5, 1.5)",
@@ -45,6 +46,7 @@ def compare(
     turns = [[timing.wall_time(call, device) for call in calls] for _ in range(3)]
     tk, eager = (min(times) for times in zip(*turns, strict=True))
     print(f"{label:72} {tk:9.1f} {eager:9.1f} {eager / tk:6.2f}x", flush=True)
+    record("µs", f"`{label}`", {"tk": tk, "eager": eager, "times as fast": eager / tk})
 
 
 def gradients(expression: str, device: str) -> None:
@@ -73,7 +75,7 @@ def writes(expression: str, device: str) -> None:
     )
     ours, theirs = getattr(torch.ops.tk, name), getattr(torch, name)
     compare(
-        "  the same with out=",
+        f"out=: {expression}",
         lambda a: ours(a, y, out=x),
         lambda a: theirs(a, y, out=x),
         [x.clone()],
@@ -92,13 +94,15 @@ def torchscript(device: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", nargs="?", default=timing.eager_device())
-    device = parser.parse_args().device
+    parser.add_argument("--shard", type=Shard.parse, default=Shard(), help="such as 2/5")
+    options = parser.parse_args()
+    device = options.device
     print(f"{timing.device_name(device):72} {'tk µs':>9} {'eager µs':>9}")
-    for expression in GRADIENTS:
+    for expression in options.shard.of(GRADIENTS):
         gradients(expression, device)
-    for expression in WRITES:
+    for expression in options.shard.of(WRITES):
         writes(expression, device)
-    if hasattr(torch.jit, "script"):
+    if options.shard.number == options.shard.count and hasattr(torch.jit, "script"):
         torchscript(device)
 
 

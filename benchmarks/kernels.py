@@ -1,18 +1,16 @@
 """Times each case of cases.txt on each device, beside PyTorch and the memory floor."""
 
 import argparse
+import importlib.util
 import json
 import re
 import statistics
 from pathlib import Path
-from typing import Any
 
 import timing
 import torch
 from cases import Case, Function, read_cases
-from chart import draw
-
-Row = dict[str, Any]
+from results import Row, Shard, record
 
 
 def peers(case: Case, device: str, with_compile: bool) -> dict[str, Function]:
@@ -39,7 +37,9 @@ def measure(case: Case, device: str, bandwidth: float, with_compile: bool = Fals
     }
     if device == "cuda":
         torch.cuda.empty_cache()  # each graph had a pool of its own
-    return {"class": case.kind, "name": case.name, "floor": moved / bandwidth, **times}
+    row = {"class": case.kind, "name": case.name, "floor": moved / bandwidth, **times}
+    record("cases", case.name, row)
+    return row
 
 
 def columns(row: Row) -> list[str]:
@@ -50,16 +50,20 @@ def ratio(rows: list[Row], over: str, under: str) -> float:
     return float(statistics.geometric_mean(row[over] / row[under] for row in rows))
 
 
-def summarise(rows: list[Row]) -> None:
+def by_class(rows: list[Row]) -> dict[str, list[Row]]:
     groups = {row["class"]: [r for r in rows if r["class"] == row["class"]] for row in rows}
     groups["pow to paddle"] = [row for row in rows if row["class"] not in ("dense", "chain", "odd")]
+    return groups
+
+
+def summarise(rows: list[Row]) -> None:
     names = columns(rows[0])[1:]
     print(
         f"\n{'geometric mean':16}",
         *(f"{name + '/floor':>14}" for name in names),
         *(f"{name + '/tk':>11}" for name in names[1:]),
     )
-    for label, group in groups.items():
+    for label, group in by_class(rows).items():
         if group:
             print(
                 f"{label:16}",
@@ -76,6 +80,7 @@ def main() -> None:
     parser.add_argument(
         "--out", type=Path, default=Path("build/bench"), help="where the JSON and the chart go"
     )
+    parser.add_argument("--shard", type=Shard.parse, default=Shard(), help="such as 2/5")
     options = parser.parse_args()
     cases = [case for case in read_cases() if re.search(options.only, f"{case.kind} {case.name}")]
 
@@ -84,7 +89,7 @@ def main() -> None:
         bandwidth = timing.copy_bandwidth(device)
         print(f"\n{device}: {timing.device_name(device)}, copy {bandwidth / 1e3:.0f} GB/s; in µs")
         rows = []
-        for case in cases:
+        for case in options.shard.of(cases):
             row = measure(case, device, bandwidth, not options.no_compile)
             rows.append(row)
             print(
@@ -101,8 +106,11 @@ def main() -> None:
 
     options.out.mkdir(parents=True, exist_ok=True)
     (options.out / "kernels.json").write_text(json.dumps(results, indent=1))
-    draw(results, options.out / "kernels.svg")
-    print(f"\nwrote {options.out}/kernels.json and kernels.svg")
+    if importlib.util.find_spec("matplotlib"):
+        from chart import draw
+
+        draw(results, options.out / "kernels.svg")
+    print(f"\nwrote the results to {options.out}")
 
 
 if __name__ == "__main__":

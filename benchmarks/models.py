@@ -1,5 +1,6 @@
 """Unchanged models on CUDA, with and without tkops.accelerate(). Needs timm and transformers."""
 
+import argparse
 import contextlib
 import functools
 import sys
@@ -10,6 +11,7 @@ import timing
 import timm
 import torch
 import transformers
+from results import record
 from torch.profiler import ProfilerActivity, profile
 
 import tkops
@@ -59,15 +61,15 @@ def time_in_our_operators(run: Callable[[], Any]) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default = ["llama", "efficientnet_b0", "convnext_tiny"]
+    parser.add_argument("models", nargs="*", default=default, help="llama, or any of timm's")
+    names = parser.parse_args().models
     # Or transformers takes kernels.py for the Hugging Face package of that name.
     sys.modules["kernels"] = None  # type: ignore[assignment]
     print(f"{timing.device_name('cuda'):32} {'a step, ms':>24} {'operators taken over, ms':>32}")
-    makers: dict[str, Callable[[], Model]] = {"Llama, 4 layers": llama}
-    makers |= {
-        name: functools.partial(vision, name) for name in ("efficientnet_b0", "convnext_tiny")
-    }
-    for name, make in makers.items():
-        model, forward = make()
+    for name in names:
+        model, forward = llama() if name == "llama" else vision(name)
         run = functools.partial(step, model, forward)
         for training in (False, True):
             model.train(training)
@@ -84,7 +86,11 @@ def main() -> None:
                 f"{before:8.2f} -> {after:7.2f} {before / after:5.2f}x"
                 for before, after in zip(*results, strict=True)
             )
-            print(f"{name + (', training' if training else ', inference'):32}", *pairs, flush=True)
+            label = f"{name}, {'training' if training else 'inference'}"
+            print(f"{label:32}", *pairs, flush=True)
+            steps, operators = zip(*results, strict=True)
+            for table, times in (("A step, ms", steps), ("Operators taken over, ms", operators)):
+                record(table, label, {"eager": times[0], "accelerated": times[1]})
 
 
 if __name__ == "__main__":

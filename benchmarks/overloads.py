@@ -5,6 +5,7 @@ from typing import Any
 
 import timing
 import torch
+from results import record
 
 from tkops import _C, _torch_private
 
@@ -58,6 +59,7 @@ def main() -> None:
                 continue  # torch has no such form
             tk, eager = timing.host_times([f"tk.{ours}", theirs], names, device)
             rows.append({"name": ours, "tk": tk, "torch": eager})
+            record("overloads", ours, rows[-1])
     print(f"\n{timing.device_name(device)}, {len(rows)} overloads")
     timing.print_worst(rows, "torch", limit=0.7 if device == "cuda" else 1.2)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import timing
 from cases import DTYPES, Case
+from results import Shard
 
 import kernels
 
@@ -62,12 +63,13 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=200)
     parser.add_argument("--bytes", type=float, nargs=2, default=(1, 1e9), metavar=("LEAST", "MOST"))
     parser.add_argument("--json", type=Path)
+    parser.add_argument("--shard", type=Shard.parse, default=Shard(), help="such as 2/5")
     options = parser.parse_args()
 
     chance = random.Random(options.seed)
     bandwidth = timing.copy_bandwidth(options.device)
     cases = [draw_case(chance, *options.bytes) for _ in range(options.cases)]
-    rows = [kernels.measure(case, options.device, bandwidth) for case in cases]
+    rows = [kernels.measure(case, options.device, bandwidth) for case in options.shard.of(cases)]
     if options.json:
         options.json.write_text(json.dumps(rows))
 

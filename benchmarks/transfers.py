@@ -1,22 +1,27 @@
 """Copies between pageable host memory and each device, in GB/s."""
 
+import argparse
 import functools
 
 import timing
 import torch
+from results import record
 
 
 def main() -> None:
-    for device in (device for device in timing.devices() if device != "cpu"):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("devices", nargs="*", default=[d for d in timing.devices() if d != "cpu"])
+    for device in parser.parse_args().devices:
         print(f"\n{device}: GB/s {'upload':>12} {'download':>9}")
         for mebibytes in (1, 16, 256):
             host = torch.rand(mebibytes << 18)
             there = host.to(device)
             copies = (functools.partial(there.copy_, host), functools.partial(host.copy_, there))
-            rates = (
+            up, down = (
                 host.nbytes / timing.wall_time(copy, device, seconds=0.1) / 1e3 for copy in copies
             )
-            print(f"{mebibytes:10} MiB", *(f"{rate:9.1f}" for rate in rates))
+            print(f"{mebibytes:10} MiB {up:9.1f} {down:9.1f}")
+            record("GB/s", f"{mebibytes} MiB", {"up": up, "down": down})
 
 
 if __name__ == "__main__":

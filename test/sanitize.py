@@ -1,6 +1,10 @@
-"""Runs each kernel family on CUDA, for `make sanitize` to watch with compute-sanitizer."""
+"""Runs each kernel family on CUDA, for `make sanitize` to watch with compute-sanitizer.
+
+Its arguments, if any, are the dtypes.
+"""
 
 import itertools
+import sys
 
 import torch
 from support import assert_same, strided, tk, whole
@@ -46,7 +50,7 @@ def standardise(x):
 
 
 def main():
-    dtypes = (torch.uint8, torch.float16, torch.float32)
+    dtypes = [getattr(torch, name) for name in sys.argv[1:] or ("uint8", "float16", "float32")]
     for dtype, (first, second, layout) in itertools.product(dtypes, PAIRS):
         x, y = strided(first, dtype), strided(second, dtype, **layout)
         assert_same(tk.add(on_cuda(x), on_cuda(y)), x + y)

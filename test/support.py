@@ -8,7 +8,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-import hypothesis
 import pytest
 import torch
 
@@ -44,6 +43,8 @@ tk = torch.ops.tk
 
 def examples(count):
     """Settings for a property test. Spelled out, since PyTorch's test code sets its own."""
+    import hypothesis  # here, so that the other tests run where it is not installed
+
     checks = list(hypothesis.HealthCheck)
     return hypothesis.settings(
         max_examples=count,

@@ -77,6 +77,17 @@ def test_a_second_gpu():
     assert torch.cuda.current_device() == 0
 
 
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="there is no second GPU")
+def test_another_gpus_context_may_be_current():
+    run_python("""
+        import concurrent.futures, torch, tkops
+        torch.ones(1, device="cuda:1")  # cuda:0 has no context yet, so it is current only in name
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            x = pool.submit(torch.ones, 1000, device="cuda:0").result()
+        assert torch.ops.tk.add(x, x).sum().item() == 2000
+    """)
+
+
 def test_a_new_thread_has_a_context():
     x, results = torch.ones(5, device="cuda"), []
     out = torch.empty_like(x)

@@ -1,12 +1,15 @@
-// Times tk's C++ functions beside ATen's, on small and large tensors, on the CPU and on CUDA.
+// Times tk's C++ functions beside ATen's, on small and large tensors, on the device that is named,
+// or else on the CPU and on CUDA.
 
 #include <ATen/ATen.h>
+#include <c10/util/env.h>
 #include <tkops/ops.h>
 #include <torch/cuda.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <fstream>
 #include <functional>
 
 namespace {
@@ -40,6 +43,15 @@ double median(std::vector<double> times) {
   return times[times.size() / 2];
 }
 
+// As record() in benchmarks/results.py.
+void record(const Size& size, const char* label, double tk_time, double aten_time) {
+  if (const auto path = c10::utils::get_env("TK_RESULT_ROWS")) {
+    std::ofstream(*path, std::ios::app)
+        << R"({"table": ")" << size.rows << " × " << size.columns << R"(, µs", "name": "`)" << label
+        << R"(`", "tk": )" << std::fixed << tk_time << R"(, "ATen": )" << aten_time << "}\n";
+  }
+}
+
 void time_calls(const Size& size, at::Device device) {
   const auto compare = [&](const char* label, const Function& ours, const Function& theirs) {
     std::vector<double> tk_times;
@@ -51,6 +63,7 @@ void time_calls(const Size& size, at::Device device) {
     const double tk_time = median(tk_times);
     const double aten_time = median(aten_times);
     std::printf("%-24s %10.2f %10.2f %7.2f\n", label, tk_time, aten_time, tk_time / aten_time);
+    record(size, label, tk_time, aten_time);
   };
   const at::Tensor x = at::rand({size.rows, size.columns}, device);
   const at::Tensor y = at::rand_like(x);
@@ -78,9 +91,11 @@ void time_calls(const Size& size, at::Device device) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   for (const at::Device device : {at::kCUDA, at::kCPU}) {
-    if (device.is_cuda() && !torch::cuda::is_available()) continue;
+    const bool wanted =
+        argc > 1 ? device.str() == argv[1] : device.is_cpu() || torch::cuda::is_available();
+    if (!wanted) continue;
     for (const Size& size : {kSmall, kLarge}) time_calls(size, device);
   }
 }
