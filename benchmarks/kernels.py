@@ -37,9 +37,7 @@ def measure(case: Case, device: str, bandwidth: float, with_compile: bool = Fals
     }
     if device == "cuda":
         torch.cuda.empty_cache()  # each graph had a pool of its own
-    row = {"class": case.kind, "name": case.name, "floor": moved / bandwidth, **times}
-    record("cases", case.name, row)
-    return row
+    return {"class": case.kind, "name": case.name, "floor": moved / bandwidth, **times}
 
 
 def columns(row: Row) -> list[str]:
@@ -92,6 +90,7 @@ def main() -> None:
         for case in options.shard.of(cases):
             row = measure(case, device, bandwidth, not options.no_compile)
             rows.append(row)
+            record("cases", case.name, row)
             print(
                 f"{case.kind:10} {case.name:20}",
                 *(f"{key} {row[key]:8.1f} " for key in columns(row)),

@@ -77,15 +77,15 @@ def kernel_tables(rows: list[Row]) -> list[str]:
 def furthest(rows: list[Row], base: str, columns: Sequence[str]) -> list[str]:
     worst = sorted(rows, key=lambda row: row[base] / row["tk"])[:10]
     lines = [[f"`{row['name']}`", *(row[column] for column in columns)] for row in worst]
-    return [table([f"Furthest from {base}, µs", *columns], lines)] if worst else []
+    return [table([f"Worst against {base}, in µs", *columns], lines)] if worst else []
 
 
 def summary(rows: list[Row]) -> list[str]:
     """For rows too many to list."""
-    bases = [base for base in ("torch", "eager", "floor") if base in rows[0]]
-    means = ", and ".join(f"{ratio(rows, 'tk', base):.2f} times {base}" for base in bases)
+    bases = [base for base in ("torch", "eager", "floor + 2 µs") if base in rows[0]]
+    means = [ratio(rows, "tk", base) for base in bases]
     return [
-        f"In the geometric mean of {len(rows)} cases, tk takes {means}.",
+        table([f"Geometric mean of {len(rows)} cases", *bases], [["tk's time over", *means]]),
         *furthest(rows, bases[0], ["tk", *bases]),
     ]
 

@@ -33,8 +33,10 @@ class Shard:
         return cls(number, count)
 
     def of(self, items: Sequence[Item]) -> Sequence[Item]:
-        """Dealt out in turn, since neighbours tend to cost alike."""
-        return items[self.number - 1 :: self.count]
+        """Neighbours stay together, so that a lost shard spoils few classes of case."""
+        return items[
+            len(items) * (self.number - 1) // self.count : len(items) * self.number // self.count
+        ]
 
 
 def record(table: str, name: str, figures: Row) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import timing
 from cases import DTYPES, Case
-from results import Shard
+from results import Shard, record
 
 import kernels
 
@@ -69,13 +69,16 @@ def main() -> None:
     chance = random.Random(options.seed)
     bandwidth = timing.copy_bandwidth(options.device)
     cases = [draw_case(chance, *options.bytes) for _ in range(options.cases)]
-    rows = [kernels.measure(case, options.device, bandwidth) for case in options.shard.of(cases)]
+    rows = []
+    for case in options.shard.of(cases):
+        row = kernels.measure(case, options.device, bandwidth)
+        row["floor + 2 µs"] = row["floor"] + 2
+        rows.append(row)
+        record("cases", case.name, row)
     if options.json:
         options.json.write_text(json.dumps(rows))
 
     print(f"{timing.device_name(options.device)}, seed {options.seed}, {len(rows)} cases")
-    for row in rows:
-        row["floor + 2 µs"] = row["floor"] + 2
     for base in (key for key in ("eager", "floor + 2 µs") if key in rows[0]):
         timing.print_worst(rows, base, limit=1.03 if base == "eager" else 1.1)
 

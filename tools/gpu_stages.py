@@ -70,7 +70,9 @@ def checks(devices: Sequence[str]) -> Iterator[Stage]:
         # Without PyTorch's cache each tensor has an allocation of its own.
         watch = f"PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --tool {tool}"
         command = f"{watch} --error-exitcode 1 {PYTHON} test/sanitize.py"
-        stage = Stage(tool, "cuda", command, programs=["compute-sanitizer"], timed=False)
+        stage = Stage(
+            tool, "cuda", command, modules=["pytest"], programs=["compute-sanitizer"], timed=False
+        )
         yield from stage.each(["uint8", "float16", "float32"])
 
 

@@ -15,7 +15,7 @@ class DiskCache {
   /// TK_CACHE_DIR, or tkops under the user's cache directory. Empty if there is none.
   static std::filesystem::path default_directory();
 
-  /// Several thousand kernels, which is many models' worth.
+  /// A small kernel takes 5 KB, so this is many models' worth.
   static constexpr uintmax_t kDefaultBytes = uintmax_t{256} << 20;
 
   /// Past about `bytes`, the files that have gone longest without use are removed.
