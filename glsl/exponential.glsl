@@ -10,9 +10,10 @@ float op_exp(float a) {
 }
 
 float op_log(float a) {
-  FloatPair binary = log2_pair(abs(a));
+  FloatPair binary = log2_pair(a);
   precise float sum = binary.high + binary.low;
   precise float lost = (binary.high - sum) + binary.low;
   precise float result = fma(sum, 0.693147182, fma(lost, 0.693147182, sum * -1.90465421e-9));
-  return a < 0.0 ? NOT_A_NUMBER : is_finite_nonzero(a) ? result : rough_log2(a);
+  bool negative = bits_of(a) > 0x80000000u;  // a comparison might flush it
+  return negative ? NOT_A_NUMBER : is_finite_nonzero(a) ? result : rough_log2(a);
 }

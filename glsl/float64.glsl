@@ -9,27 +9,37 @@ double with_sign_of(double magnitude, double sign) {
   return double_from_words(bits.x, bits.y | (words_of(sign).y & 0x80000000u));
 }
 
-double exponent_only(double value) {
-  return double_from_words(0u, words_of(value).y & 0x7ff00000u);
+int exponent_of(double value) { return int(bitfieldExtract(words_of(value).y, 20, 11)) - 1023; }
+
+double with_exponent(double value, int exponent) {
+  Words bits = words_of(value);
+  return double_from_words(bits.x, bitfieldInsert(bits.y, uint(exponent + 1023), 20, 11));
 }
 
-double mantissa_only(double value) {
-  return double_from_words(words_of(value).x, (words_of(value).y & 0x000fffffu) | 0x3ff00000u);
+double high_half(double value) {
+  return double_from_words(words_of(value).x & 0xf8000000u, words_of(value).y);
 }
 
-double power_of_two(int exponent) { return double_from_words(0u, uint(exponent + 1023) << 20); }
+// The built-ins need be no more exact than for floats, and each Newton step doubles their bits.
+double rough_reciprocal(double x) {
+  precise double y = 1.0lf / x;
+  UNROLL for (int step = 0; step < 2; ++step)
+    y = fma(y, fma(-x, y, 1.0lf), y);
+  return y;
+}
+
+double rough_rsqrt(double x) {
+  precise double y = inversesqrt(x);
+  UNROLL for (int step = 0; step < 2; ++step)
+    y = fma(0.5lf * y, fma(-x * y, y, 1.0lf), y);
+  return y;
+}
 
 #define Real double
+#define MAX_EXPONENT 1023
 #include "glsl/real.glsl"
+#undef MAX_EXPONENT
 #undef Real
-
-double op_div(double a, double b) {
-  precise double quotient = a / b;
-  return quotient;
-}
-
-double op_sqrt(double a) { return a < 0.0lf ? double(NOT_A_NUMBER) : sqrt(a); }
-double op_rsqrt(double a) { return op_div(1.0lf, op_sqrt(a)); }
 
 // Needs |a| >= |b|, or a = 0.
 dvec2 exact_sum(double a, double b) {
@@ -39,13 +49,8 @@ dvec2 exact_sum(double a, double b) {
 }
 
 dvec2 exact_product(double a, double b) {
-  double a_high = double_from_words(words_of(a).x & 0xf8000000u, words_of(a).y);
-  double b_high = double_from_words(words_of(b).x & 0xf8000000u, words_of(b).y);
-  precise double a_low = a - a_high;
-  precise double b_low = b - b_high;
   precise double high = a * b;
-  precise double low = a_high * b_high - high + a_high * b_low + a_low * b_high + a_low * b_low;
-  return dvec2(high, low);
+  return dvec2(high, product_error(a, b, high));
 }
 
 dvec2 pair_sum(dvec2 larger, dvec2 smaller) {
@@ -62,26 +67,34 @@ dvec2 pair_product(dvec2 a, dvec2 b) {
 
 const dvec2 LN_2 = dvec2(0.6931471805599453lf, 2.3190468138462996e-17lf);
 
+// Folded by the compiler, since a device's division is too loose for a series' coefficients.
+const double ONE_OVER[] = {0.0lf,      1.0lf / 1,  1.0lf / 2,  1.0lf / 3,  1.0lf / 4,  1.0lf / 5,
+                           1.0lf / 6,  1.0lf / 7,  1.0lf / 8,  1.0lf / 9,  1.0lf / 10, 1.0lf / 11,
+                           1.0lf / 12, 1.0lf / 13, 1.0lf / 14, 1.0lf / 15, 1.0lf / 16, 1.0lf / 17,
+                           1.0lf / 18, 1.0lf / 19, 1.0lf / 20, 1.0lf / 21, 1.0lf / 22, 1.0lf / 23,
+                           1.0lf / 24, 1.0lf / 25, 1.0lf / 26, 1.0lf / 27};
+
 // For finite x > 0. The method is log2_pair's, in kernels/power.h.
 dvec2 log_pair(double x) {
-  bool denormal = exponent_only(x) == 0.0lf;
-  if (denormal) x *= power_of_two(64);
-  double m = mantissa_only(x);
-  int exponent =
-      int(words_of(x).y >> 20) - (denormal ? 1087 : 1023) + int(m > 1.4142135623730951lf);
-  if (m > 1.4142135623730951lf) m *= 0.5lf;
+  double m = x;
+  int exponent = take_exponent(m);
+  if (m > 1.4142135623730951lf) {
+    m *= 0.5lf;
+    ++exponent;
+  }
 
   precise double n = m - 1.0lf;
   dvec2 d = exact_sum(2.0lf, n);
-  precise double high = n / d.x;
+  double inverse = rough_reciprocal(d.x);
+  precise double high = n * inverse;
   dvec2 back = exact_product(high, d.x);
-  precise double low = (n - back.x - back.y - high * d.y) / d.x;
+  precise double low = (n - back.x - back.y - high * d.y) * inverse;
   dvec2 s = dvec2(high, low);
   dvec2 z = pair_product(s, s);
 
   double series = 0.0lf;
   UNROLL for (int odd = 27; odd >= 5; odd -= 2)
-    series = (series + 1.0lf / double(odd)) * z.x;
+    series = (series + ONE_OVER[odd]) * z.x;
   dvec2 third = dvec2(0.3333333333333333lf, 1.850371707708594e-17lf);
   dvec2 tail = pair_product(pair_product(s, z), pair_sum(third, dvec2(series, 0.0lf)));
   return pair_sum(pair_product(dvec2(double(exponent), 0.0lf), LN_2), 2.0lf * pair_sum(s, tail));
@@ -94,10 +107,8 @@ double exp_pair(dvec2 x) {
   precise double f = (x.x - taken.x) + (x.y - taken.y);
   double series = 1.0lf;
   UNROLL for (int k = 14; k >= 1; --k)
-    series = 1.0lf + series * f * (1.0lf / double(k));
-  int first = int(whole) >> 1;
-  precise double result = series * power_of_two(first) * power_of_two(int(whole) - first);
-  return result;
+    series = 1.0lf + series * f * ONE_OVER[k];
+  return times_power_of_two(series, int(whole));
 }
 
 double op_exp(double a) { return exp_pair(dvec2(a, 0.0lf)); }

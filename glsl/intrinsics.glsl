@@ -11,6 +11,16 @@
 #define PRESERVE_DENORMALS(bits) spirv_execution_mode(capabilities = [4464], 4459, bits)
 #define ROUND_TO_EVEN(bits) spirv_execution_mode(capabilities = [4467], 4462, bits)
 
+// A device may tie widths together, so each has its modes whether the kernel uses it or not.
+#if PRESERVES_SPECIALS_16
+PRESERVE_SPECIALS(16);
+#endif
+#if PRESERVES_DENORMALS_16
+PRESERVE_DENORMALS(16);
+#endif
+#if ROUNDS_TO_EVEN_16
+ROUND_TO_EVEN(16);
+#endif
 #if PRESERVES_SPECIALS_32
 PRESERVE_SPECIALS(32);
 #endif
@@ -20,11 +30,14 @@ PRESERVE_DENORMALS(32);
 #if ROUNDS_TO_EVEN_32
 ROUND_TO_EVEN(32);
 #endif
-#if USES_FLOAT64 && PRESERVES_SPECIALS_64
+#if PRESERVES_SPECIALS_64
 PRESERVE_SPECIALS(64);
 #endif
-#if USES_FLOAT64 && PRESERVES_DENORMALS_64
+#if PRESERVES_DENORMALS_64
 PRESERVE_DENORMALS(64);
+#endif
+#if ROUNDS_TO_EVEN_64
+ROUND_TO_EVEN(64);
 #endif
 
 uint thread_index() { return gl_LocalInvocationID.x; }
@@ -57,10 +70,6 @@ uint bits_of(float value) { return floatBitsToUint(value); }
 float float_from_bits(uint bits) { return uintBitsToFloat(bits); }
 
 #if NATIVE_FLOAT16
-PRESERVE_SPECIALS(16);
-PRESERVE_DENORMALS(16);
-ROUND_TO_EVEN(16);
-
 float float_from_float16(uint bits) { return float(unpackFloat2x16(bits).x); }
 
 // The group's z is always 0. Without it, NVIDIA's compiler drops a rounding that is widened again.

@@ -1,31 +1,30 @@
-// What cuda/math.cuh takes from CUDA's math library. GLSL's built-ins are loose, or undefined for
-// zeros, infinities and negative numbers, so those cases are spelled out.
+// What cuda/math.cuh takes from CUDA's math library. It relies only on what Vulkan promises:
+//
+// - Division is within 2.5 ULP, and only for divisors between 2^-126 and 2^126.
+// - inversesqrt is within 2 ULP, exp2 within 3 + 2|x|, and log2 within 3, or 2^-21 near 1.
+// - For doubles, division and inversesqrt are no better than for floats.
+// - Built-ins are undefined for zeros, infinities and negative numbers.
+// - Any denormal may be flushed, whether operand or result, and fma() may round its product.
 
 #define NOT_A_NUMBER float_from_bits(0x7fffffffu)
 #define INFINITY float_from_bits(0x7f800000u)
-
-// a * b + c where the two nearly cancel, with the product unrounded.
-float residual(float a, float b, float c) {
-#if FUSES_MULTIPLY_ADD
-  precise float result = fma(a, b, c);
-#else
-  // Halves of 12 bits multiply exactly.
-  float a_high = float_from_bits(bits_of(a) & 0xfffff000u);
-  float b_high = float_from_bits(bits_of(b) & 0xfffff000u);
-  precise float a_low = a - a_high;
-  precise float b_low = b - b_high;
-  precise float product = a * b;
-  precise float error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
-  precise float result = product + c + error;
-#endif
-  return result;
-}
 
 float with_sign_of(float magnitude, float sign) {
   return float_from_bits(bits_of(magnitude) | (bits_of(sign) & 0x80000000u));
 }
 
+int exponent_of(float value) { return int(bitfieldExtract(bits_of(value), 23, 8)) - 127; }
+
+float with_exponent(float value, int exponent) {
+  return float_from_bits(bitfieldInsert(bits_of(value), uint(exponent + 127), 23, 8));
+}
+
+// With half of the significand's bits, so that two such multiply exactly.
+float high_half(float value) { return float_from_bits(bits_of(value) & 0xfffff000u); }
+
+// For moderate x, and within a few ULP.
 float rough_reciprocal(float x) { return 1.0 / x; }
+float rough_rsqrt(float x) { return inversesqrt(x); }
 
 float rough_log2(float x) { return x < 1.17549435e-38 ? -INFINITY : x < INFINITY ? log2(x) : x; }
 
@@ -36,35 +35,13 @@ float rough_exp2(float x) {
 float normal_log2(float x) { return rough_log2(x); }
 float normal_exp2(float x) { return exp2(x); }
 
-// Division may be 2.5 ULP out, which one Newton step mends.
-float op_div(float a, float b) {
-  precise float rough = a / b;
-  precise float refined = rough + residual(-rough, b, a) / b;
-  return rough != 0.0 && abs(refined) < INFINITY ? refined : rough;
-}
-
-float op_sqrt(float a) {
-  precise float rough = sqrt(a);
-  precise float refined = rough + residual(-rough, rough, a) / (rough + rough);
-  return a < 0.0 ? NOT_A_NUMBER : abs(refined) < INFINITY ? refined : a > 0.0 ? rough : a;
-}
-
-float op_rsqrt(float a) {
-  if (a == 0.0) return with_sign_of(INFINITY, a);
-  return a == INFINITY ? 0.0 : a > 0.0 ? inversesqrt(a) : NOT_A_NUMBER;
-}
-
-float exponent_only(float value) { return float_from_bits(bits_of(value) & 0x7f800000u); }
-
-float mantissa_only(float value) {
-  return float_from_bits((bits_of(value) & 0x007fffffu) | 0x3f800000u);
-}
-
 int to_byte(int value) { return value; }
 #if USES_INT64
 int to_byte(int64_t value) { return int(value); }
 #endif
 
 #define Real float
+#define MAX_EXPONENT 127
 #include "glsl/real.glsl"
+#undef MAX_EXPONENT
 #undef Real

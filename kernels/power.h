@@ -10,11 +10,14 @@ inline bool is_finite_nonzero(float value) {
   return (bits_of(value) & 0x7fffffffu) - 1u < 0x7f7fffffu;
 }
 
-// For finite x > 0.
+// Of |x|, for finite x other than 0.
 inline FloatPair log2_pair(float x) {
-  // A denormal gets the bits that it would have if the exponent's field could go below zero.
-  uint bits = x < 1.17549435e-38f ? bits_of(x * 16777216.0f) - (24u << 23) : bits_of(x);
-  // x = 2^exponent * m, with m between sqrt(1/2) and sqrt(2).
+  // A denormal gets the bits that it would have if the exponent's field could go below zero. It is
+  // no operand on the way, so it cannot be flushed.
+  uint bits = bits_of(x) & 0x7fffffffu;
+  precise float enlarged = float_from_bits(bits | 0x3f800000u) - 1.0f;
+  if (bits < 0x00800000u) bits = bits_of(enlarged) - (126u << 23);
+  // |x| = 2^exponent * m, with m between sqrt(1/2) and sqrt(2).
   int shift = int(bits - 0x3f3504f3u) >> 23;
   float exponent = float(shift);
   float m = float_from_bits(bits - (uint(shift) << 23));
@@ -83,7 +86,7 @@ inline float special_power(float magnitude, float x, float y, uint negative) {
 
 inline float op_pow(float x, float y) {
   uint negative = negative_base_bits(y);  // ahead of the branch, so that a run shares it
-  FloatPair logarithm = log2_pair(abs(x));
+  FloatPair logarithm = log2_pair(x);
   precise float high = y * logarithm.high;
   precise float low = fma(y, logarithm.low, residual(y, logarithm.high, -high));
   Scaled power = exp2_pair(high, low);

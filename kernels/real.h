@@ -12,8 +12,14 @@ inline Number op_reciprocal(Number a) { return op_div(Number(1), a); }
 // Python's floor division: through the exact remainder, since a / b may round up to an integer.
 inline Number op_div_floor(Number a, Number b) {
   const Number zero = Number(0);
+  const Number vast = Number(1152921504606846976.0f);  // 2^60
+  // The remainder of small operands could be denormal, and be flushed.
+  Number scale = abs(a) < vast && abs(b) < Number(1) ? vast : Number(1);
+  a = op_mul(a, scale);
+  b = op_mul(b, scale);
   Number ratio = op_div(a, b);
-  if (b == zero) return ratio;
+  // No remainder can change a vast quotient, and finding one would take long.
+  if (b == zero || (abs(ratio) >= vast && !isinf(a))) return ratio;
   Number rest = truncated_remainder(a, b);
   Number whole = op_div(op_sub(a, rest), b);
   if (rest != zero && (b < zero) != (rest < zero)) whole = op_sub(whole, Number(1));

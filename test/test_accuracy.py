@@ -34,6 +34,19 @@ def uniform(low, high, count=COUNT):
     return torch.empty(count, dtype=torch.float64).uniform_(low, high)
 
 
+def anywhere(dtype, count=COUNT):
+    """Positive numbers, spread evenly over the dtype's exponents, with its extremes."""
+    info = torch.finfo(dtype)
+    least = info.tiny * info.eps
+    extremes = torch.tensor([least, info.tiny, info.max, 1 / info.tiny, 1.0], dtype=torch.float64)
+    spread = torch.exp2(uniform(math.log2(least), math.log2(info.max), count))
+    return torch.cat([extremes, spread.clamp(max=info.max)]).to(dtype)
+
+
+def signed(x):
+    return x * (torch.randint(2, x.shape) * 2 - 1)
+
+
 def powers(dtype, count=COUNT):
     """Bases and exponents whose results span the dtype, denormals included."""
     info = torch.finfo(dtype)
@@ -113,11 +126,92 @@ def test_special_values(dtype, gpu):
 @pytest.mark.parametrize("name", ["exp", "log", "sqrt", "rsqrt", "reciprocal"])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
 def test_functions(name, dtype, gpu):
-    reach = math.log(torch.finfo(dtype).max) - 3
+    reach = math.log(torch.finfo(dtype).max) * 1.2
     x = torch.cat([uniform(-reach, reach), uniform(-0.01, 0.01)])
-    x = (x if name == "exp" else x.exp()).to(dtype)
+    x = torch.cat([(x if name == "exp" else x.exp()).to(dtype), signed(anywhere(dtype))])
+    got, exact = getattr(tk, name)(x.to(gpu)).cpu(), getattr(torch, name)(x.double())
+    kept = without_denormals(gpu, dtype, x.double(), exact)
     # For float64 the reference is ATen's own, which may be out by one of the three.
-    assert ulps(getattr(tk, name)(x.to(gpu)).cpu(), getattr(torch, name)(x.double())) <= 3
+    assert ulps(got[kept], exact[kept]) <= 3
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sqrt", "rsqrt", "reciprocal"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_a_denormal_operand_counts_as_itself_or_as_zero(name, dtype, gpu):
+    x = anywhere(dtype)
+    x = signed(x[x < torch.finfo(dtype).tiny])
+    got = getattr(tk, name)(x.to(gpu)).cpu()
+    kept, flushed = (
+        got.isclose(getattr(torch, name)(t), 3 * torch.finfo(dtype).eps, 0, equal_nan=True)
+        for t in (x, x * 0)
+    )
+    assert (kept | flushed if gpu == "vulkan" else kept).all()
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_division(dtype, gpu):
+    a, b = signed(anywhere(dtype)), signed(anywhere(dtype))
+    alike = (a.double() * uniform(0.1, 10, len(a))).to(dtype)
+    a, b = torch.cat([a, a, a.flip(0)]), torch.cat([b, alike, b])
+    exact = a.double() / b.double()
+    kept = without_denormals(gpu, dtype, a.double(), b.double(), exact)
+    assert ulps(tk.div(a.to(gpu), b.to(gpu)).cpu()[kept], exact[kept]) <= 1
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_exact_quotients_and_roots_are_exact(dtype, gpu):
+    info = torch.finfo(dtype)
+    half = round(-math.log2(info.eps)) // 2  # of the bits, so that products are exact
+
+    def short(reach):
+        whole = torch.randint(1, 2**half, (COUNT,)).double()
+        return (whole.frexp().mantissa * torch.exp2(uniform(-reach, reach).round())).to(dtype)
+
+    reach = -math.log2(info.tiny) - 2
+    quotient, b = signed(short(reach)), signed(short(reach))
+    a = quotient * b
+    normal = a.isfinite() & (a.abs() > info.tiny)
+    assert_same(tk.div(a.to(gpu), b.to(gpu)).cpu()[normal], quotient[normal])
+
+    root = short(reach // 2 - 1)
+    assert_same(tk.sqrt((root * root).to(gpu)), root)
+
+    whole = torch.arange(1, 3000, dtype=dtype).to(gpu)
+    for mode in (None, "trunc", "floor"):
+        assert (tk.div(whole, whole, rounding_mode=mode).cpu() == 1).all()
+    assert tk.mean(torch.ones(49, dtype=dtype).to(gpu)).item() == 1
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_floor_division(dtype, gpu):
+    b = signed(anywhere(dtype))
+    nearly_whole = torch.randint(-9, 9, b.shape) * (
+        1 + uniform(-3, 3, len(b)) * torch.finfo(dtype).eps
+    )
+    large = torch.exp2(uniform(0, 70, len(b)))
+    a = torch.cat([nearly_whole * b, signed(large) * b, signed(anywhere(dtype)).flip(0)]).to(dtype)
+    b = b.repeat(3)
+    want = torch.floor_divide(a, b)
+    kept = without_denormals(gpu, dtype, a, b)
+    assert_same(tk.floor_divide(a.to(gpu), b.to(gpu)).cpu()[kept], want[kept])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_division_by_a_huge_number(dtype, gpu):
+    huge = torch.finfo(dtype).max * 0.75  # its reciprocal is denormal
+    x = (uniform(0.01, 1, 1000) * huge).to(dtype)
+    assert ulps(tk.div(x.to(gpu), huge).cpu(), x.double() / torch.tensor(huge, dtype=dtype)) <= 1
+
+
+def test_float16_conversions_are_exact(gpu):
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(torch.float16)
+    assert_same(every.to(gpu).float(), every.float())
+    ordered = every.float().sort().values
+    ties = (ordered[1:] + ordered[:-1]) / 2
+    x = torch.cat(
+        [ties, ties.nextafter(ties * 2), ties.nextafter(ties * 0), anywhere(torch.float32)]
+    )
+    assert_same(x.to(gpu).half(), x.half())
 
 
 @pytest.mark.parametrize("dims", [[0], [1], [0, 1]], ids=str)

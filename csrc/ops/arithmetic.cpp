@@ -39,12 +39,19 @@ Value add_scaled(Formula& f, int a, int b, bool subtract) {
                  {f.checked_scalar(2, wide(dtype), subtract ? negated : as_given), second, first});
 }
 
+// Whether the number's reciprocal is a denormal of `dtype`, which a device may flush to zero.
+bool has_denormal_inverse(Formula& f, int argument, ScalarType dtype) {
+  if (c10::isComplexType(dtype) || f.surely_fits(argument, dtype)) return false;
+  return std::abs(f.number(argument).toDouble()) > (dtype == at::kDouble ? 0x1p1022 : 0x1p126);
+}
+
 // The quotient of the first two arguments, rounded to `rounded`. A number divides by its
 // reciprocal.
 Value true_quotient(Formula& f, ScalarType dtype, ScalarType rounded) {
   const Value dividend = f.read_wide(0, dtype);
   const Value divisor = f.read_wide(1, dtype);
-  if (!f.is_number(1)) return f.apply("div", rounded, {dividend, divisor});
+  if (!f.is_number(1) || has_denormal_inverse(f, 1, wide(dtype)))
+    return f.apply("div", rounded, {dividend, divisor});
   const Derive inverse = c10::isComplexType(dtype) ? complex_inverse : real_inverse;
   return f.apply("mul", rounded, {dividend, f.scalar(1, wide(dtype), inverse)});
 }

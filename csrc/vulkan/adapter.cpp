@@ -43,21 +43,30 @@ int fixed_subgroup(const vk::raii::PhysicalDevice& device) {
              : 1;
 }
 
+// For floats of 16, 32 and 64 bits, whether a mode can be set. Widths that the device does not keep
+// independent get it together or not at all.
+std::array<bool, 3> settable(vk::ShaderFloatControlsIndependence independence, vk::Bool32 has16,
+                             vk::Bool32 has32, vk::Bool32 has64) {
+  const bool both = has16 != 0 && has64 != 0;
+  const bool all = both && has32 != 0;
+  switch (independence) {
+    case vk::ShaderFloatControlsIndependence::eAll:
+      return {has16 != 0, has32 != 0, has64 != 0};
+    case vk::ShaderFloatControlsIndependence::e32BitOnly:
+      return {both, has32 != 0, both};
+    default:
+      return {all, all, all};
+  }
+}
+
 void read_float_controls(Features& features, const vk::PhysicalDeviceVulkan12Properties& has) {
-  // Modes are set width by width, which a device need not allow.
-  const bool denormals =
-      has.denormBehaviorIndependence == vk::ShaderFloatControlsIndependence::eAll;
-  const bool rounding = has.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eAll;
-  const auto controls = [&](vk::Bool32 specials, vk::Bool32 denormal, vk::Bool32 even) {
-    return Features::FloatControls{specials != 0, denormals && denormal != 0,
-                                   rounding && even != 0};
-  };
-  features.controls16 = controls(has.shaderSignedZeroInfNanPreserveFloat16,
-                                 has.shaderDenormPreserveFloat16, has.shaderRoundingModeRTEFloat16);
-  features.controls32 = controls(has.shaderSignedZeroInfNanPreserveFloat32,
-                                 has.shaderDenormPreserveFloat32, has.shaderRoundingModeRTEFloat32);
-  features.controls64 = controls(has.shaderSignedZeroInfNanPreserveFloat64,
-                                 has.shaderDenormPreserveFloat64, has.shaderRoundingModeRTEFloat64);
+  const auto denormals = settable(has.denormBehaviorIndependence, has.shaderDenormPreserveFloat16,
+                                  has.shaderDenormPreserveFloat32, has.shaderDenormPreserveFloat64);
+  const auto even = settable(has.roundingModeIndependence, has.shaderRoundingModeRTEFloat16,
+                             has.shaderRoundingModeRTEFloat32, has.shaderRoundingModeRTEFloat64);
+  features.controls16 = {has.shaderSignedZeroInfNanPreserveFloat16 != 0, denormals[0], even[0]};
+  features.controls32 = {has.shaderSignedZeroInfNanPreserveFloat32 != 0, denormals[1], even[1]};
+  features.controls64 = {has.shaderSignedZeroInfNanPreserveFloat64 != 0, denormals[2], even[2]};
 }
 
 std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {

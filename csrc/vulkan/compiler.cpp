@@ -61,8 +61,8 @@ std::vector<uint32_t> compile_shader(const Source& source, const Features& featu
   define("HAS_NARROW_STORAGE", features.narrow_storage);
   define("FUSES_MULTIPLY_ADD", features.fuses_multiply_add);
   define("PUSHES_ARGUMENTS", pushes_arguments(source.argument_bytes, features));
-  for (const auto& [bits, controls] :
-       {std::pair("32", features.controls32), std::pair("64", features.controls64)}) {
+  for (const auto& [bits, controls] : {std::pair("16", half), std::pair("32", features.controls32),
+                                       std::pair("64", features.controls64)}) {
     define(std::string("PRESERVES_SPECIALS_") + bits, controls.preserves_specials);
     define(std::string("PRESERVES_DENORMALS_") + bits, controls.preserves_denormals);
     define(std::string("ROUNDS_TO_EVEN_") + bits, controls.rounds_to_even);
