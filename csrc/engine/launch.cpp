@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "engine/backend.h"
+#include "engine/work.h"
 
 namespace tk {
 namespace {
@@ -29,7 +30,7 @@ void pack_space(Arguments& words, const Space& space, size_t rank, size_t operan
 }  // namespace
 
 Launch make_launch(const Program& program, const Schedule& schedule, Backend& backend) {
-  Launch launch{.groups = static_cast<uint32_t>(schedule.groups)};
+  Launch launch{.groups = static_cast<uint32_t>(schedule.groups), .work = work_of(program)};
   const int64_t split_bytes = round_up(program.extent(*program.operands().back()), kVectorBytes);
   for (const Node* node : program.operands()) {
     const bool written = node->kind == Node::Kind::kOutput;

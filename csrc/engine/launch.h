@@ -31,6 +31,7 @@ struct Slot {
 struct Launch {
   std::shared_ptr<CachedKernel> kernel;
   uint32_t groups = 0;
+  int64_t work = 0;     ///< See work_of().
   Arguments arguments;  ///< Starts with room for the address of each binding.
   c10::SmallVector<Binding, 4> bindings;
   c10::SmallVector<Slot, 2> slots;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/work.h"
+
 namespace tk {
 namespace {
 
@@ -30,6 +32,13 @@ std::optional<size_t> oversized_dim(const Program& program, const Limits& limits
     reach[dim] = (program.sizes[dim] - 1) * stride;
   }
   return std::ranges::max_element(reach) - reach.begin();
+}
+
+// The dim to halve if the program is too much for one launch.
+std::optional<size_t> dim_to_cut(const Program& program, const DimOrder& order,
+                                 const Limits& limits) {
+  const auto dim = overworked_dim(program, order, limits);
+  return dim ? dim : oversized_dim(program, limits);
 }
 
 std::array<Program, 2> halves(const Program& program, size_t dim) {
@@ -87,6 +96,10 @@ DimOrder reading_order(const Program& program) {
   return order_of(program, *program.operands()[program.largest_input()]);
 }
 
+DimOrder writing_order(const Program& program) {
+  return order_of(program, *program.operands().back());
+}
+
 }  // namespace
 
 Plan::Plan(Program program, Backend& backend) : backend_(&backend) { add(std::move(program)); }
@@ -94,6 +107,7 @@ Plan::Plan(Program program, Backend& backend) : backend_(&backend) { add(std::mo
 void Plan::add(Program program) {
   program.prune();
   if (program.nodes.empty() || program.numel() == 0) return;
+  const int64_t scratch_before = scratch_in_use_;
   const auto sums = program.find(Kind::kSum);
   const auto per_row = [&](int output) { return program.per_row(program.nodes[output]); };
   if (sums.empty() || program.reduced_numel() == 1) {
@@ -104,6 +118,7 @@ void Plan::add(Program program) {
   } else {
     add_row_program(program);
   }
+  scratch_in_use_ = scratch_before;  // launches keep their order, so later ones may reuse the room
 }
 
 void Plan::add_elementwise(Program program) {
@@ -118,7 +133,7 @@ void Plan::add_elementwise(Program program) {
     Program elements = keeping_outputs(program, std::not_fn(per_row));
     elements.reduced.reset();
     add(std::move(elements));
-  } else if (const auto dim = oversized_dim(program, backend_->limits())) {
+  } else if (const auto dim = dim_to_cut(program, writing_order(program), backend_->limits())) {
     for (Program& half : halves(program, *dim)) add(std::move(half));
   } else {
     const auto tiled = schedule_tile(program, backend_->limits());
@@ -130,7 +145,7 @@ void Plan::add_elementwise(Program program) {
 void Plan::add_reduction(const Program& program) {
   const Limits& limits = backend_->limits();
   const DimOrder order = reading_order(program);
-  if (const auto dim = oversized_dim(program, limits)) {
+  if (const auto dim = dim_to_cut(program, order, limits)) {
     auto pieces = halves(program, *dim);
     if (!program.reduced[*dim]) {
       for (Program& half : pieces) add(std::move(half));
@@ -165,7 +180,12 @@ void Plan::add_two_passes(const Program& program, const DimOrder& order, DimMask
 
 void Plan::add_row_program(const Program& program) {
   const DimOrder order = reading_order(program);
-  if (!oversized_dim(program, backend_->limits())) {
+  const auto dim = dim_to_cut(program, order, backend_->limits());
+  if (dim && !program.reduced[*dim]) {
+    for (Program& half : halves(program, *dim)) add(std::move(half));
+    return;
+  }
+  if (!dim) {
     if (const auto schedule = schedule_whole_rows(program, order, backend_->limits())) {
       launches_.push_back(make_launch(program, *schedule, *backend_));
       return;
@@ -181,13 +201,14 @@ void Plan::add_row_program(const Program& program) {
 
 Operand Plan::reserve_sums(const Program& program, const DimOrder& order, int64_t copies) {
   Operand sums{
-      .buffer = kScratch, .offset = scratch_bytes_, .strides = DimVector(program.sizes.size())};
+      .buffer = kScratch, .offset = scratch_in_use_, .strides = DimVector(program.sizes.size())};
   int64_t stride = element_size(program.nodes[program.find(Kind::kSum).front()].dtype);
   for (const size_t dim : select(program, order, /*reduced=*/false)) {
     sums.strides[dim] = stride;
     stride *= program.sizes[dim];
   }
-  scratch_bytes_ += bytes_of_sums(program) * copies;
+  scratch_in_use_ += bytes_of_sums(program) * copies;
+  scratch_bytes_ = std::max(scratch_bytes_, scratch_in_use_);
   return sums;
 }
 

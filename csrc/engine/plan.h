@@ -28,12 +28,14 @@ class Plan {
   void add_two_passes(const Program& program, const DimOrder& order, DimMask first);
   void add_row_program(const Program& program);
 
-  /// Room for `copies` sets of the program's sums, each dense in `order`.
+  /// Room for `copies` sets of the program's sums, each dense in `order`. It is free again once the
+  /// program that is being added has all its launches.
   Operand reserve_sums(const Program& program, const DimOrder& order, int64_t copies);
 
   Backend* backend_;
   c10::SmallVector<Launch, 1> launches_;
   int64_t scratch_bytes_ = 0;
+  int64_t scratch_in_use_ = 0;  // by the programs that are being added
 };
 
 }  // namespace tk

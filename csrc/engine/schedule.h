@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "engine/space.h"
@@ -14,6 +15,8 @@ struct Limits {
   int compute_units = 1;          ///< Multiprocessors, or their equivalent.
   int max_trips = 256;            ///< Turns of a reduction's loop. Also bounds its rounding error.
   int64_t max_offset = 1L << 31;  ///< Kernels index with 32 bits; larger programs are cut up.
+  /// What one launch may take, by work_of(), on a device that is reset if a job runs for long.
+  int64_t max_work = std::numeric_limits<int64_t>::max();
 };
 
 /// Each has a file in kernels/.

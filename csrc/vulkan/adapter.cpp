@@ -27,6 +27,10 @@ constexpr std::array kKinds{
 // lavapipe silently ends an invocation's loops after 65,535 turns in all.
 constexpr int kSoftwareTrips = 16;
 
+// Desktop drivers reset a job after 2 to 10 s. The slowest integrated GPUs have some 100 lanes at
+// 600 MHz, which get through this in under 0.1 s: room for work_of() to be twenty times too low.
+constexpr int64_t kWorkPerSubmission = int64_t{1} << 32;
+
 // Shuffles serve only where every subgroup is known to be full and of one size.
 int fixed_subgroup(const vk::raii::PhysicalDevice& device) {
   if (device.getProperties().apiVersion < VK_API_VERSION_1_3) return 1;
@@ -105,7 +109,8 @@ std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
       .limits = {.threads = static_cast<int>(std::bit_floor(threads)),
                  .subgroup = fixed_subgroup(device),
                  .shared_bytes = static_cast<int>(limits.maxComputeSharedMemorySize),
-                 .compute_units = kind.compute_units},
+                 .compute_units = kind.compute_units,
+                 .max_work = kWorkPerSubmission},
       .push_bytes = limits.maxPushConstantsSize,
       .max_groups = limits.maxComputeWorkGroupCount[0],
       .max_allocation = chain.get<vk::PhysicalDeviceVulkan11Properties>().maxMemoryAllocationSize};

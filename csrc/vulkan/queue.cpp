@@ -13,8 +13,8 @@ using AccessBit = vk::AccessFlagBits;
 // A submission costs the host as much as some ten dispatches.
 constexpr int kCommandsPerBatch = 128;
 
-// A batch that moves this much keeps the device busy for longer than a submission takes.
-constexpr uint64_t kTrafficPerBatch = uint64_t{1} << 30;
+// What work_of() gives a kernel that copies floats, for each byte.
+constexpr int64_t kWorkPerByte = 8;
 
 constexpr uint32_t kArgumentBytesPerBatch = 64 * 1024;
 
@@ -74,8 +74,9 @@ void Queue::check_alive() const {
               "' was lost, and its tensors with it; restart the process");
 }
 
-const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses) {
+const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses, int64_t work) {
   check_alive();
+  if (batch_.work + work > features_.limits.max_work) submit_locked();
   const vk::raii::CommandBuffer& commands = batches_[recording_ % kBatches];
   if (batch_.commands == 0) {
     if (recording_ > kBatches) {
@@ -85,7 +86,7 @@ const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses) {
     commands.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
   }
   ++batch_.commands;
-  for (const Use& use : uses) batch_.traffic += use.bytes;
+  batch_.work += work;
   // A barrier orders against all that came before it on the queue, in any batch.
   if (hazards_.needs_barrier(uses)) {
     const auto stages = Stage::eComputeShader | Stage::eTransfer;
@@ -99,16 +100,17 @@ const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses) {
 }
 
 void Queue::end_command() {
-  if (batch_.commands >= kCommandsPerBatch || batch_.traffic >= kTrafficPerBatch ||
+  // Half of the most work already keeps the device busy for longer than a submission takes.
+  if (batch_.commands >= kCommandsPerBatch || batch_.work > features_.limits.max_work / 2 ||
       batch_.argument_bytes + kMaxArgumentBytes > kArgumentBytesPerBatch) {
     submit_locked();
   }
 }
 
-void Queue::dispatch(vk::Pipeline pipeline, uint32_t groups, std::span<const uint32_t> arguments,
-                     std::span<const Use> uses) {
+void Queue::dispatch(vk::Pipeline pipeline, uint32_t groups, int64_t work,
+                     std::span<const uint32_t> arguments, std::span<const Use> uses) {
   const std::scoped_lock lock(mutex_);
-  const vk::raii::CommandBuffer& commands = begin_command(uses);
+  const vk::raii::CommandBuffer& commands = begin_command(uses, work);
   if (std::exchange(batch_.pipeline, pipeline) != pipeline)
     commands.bindPipeline(vk::PipelineBindPoint::eCompute, pipeline);
   if (pushes_arguments(arguments.size_bytes(), features_)) {
@@ -130,7 +132,8 @@ void Queue::dispatch(vk::Pipeline pipeline, uint32_t groups, std::span<const uin
 
 Queue::Ticket Queue::transfer(Place staging, Place tensor, const Use& use) {
   const std::scoped_lock lock(mutex_);
-  const vk::raii::CommandBuffer& commands = begin_command({&use, 1});
+  const vk::raii::CommandBuffer& commands =
+      begin_command({&use, 1}, static_cast<int64_t>(use.bytes) * kWorkPerByte);
   const auto [from, to] = use.writes ? std::pair(staging, tensor) : std::pair(tensor, staging);
   commands.copyBuffer(from.buffer, to.buffer, vk::BufferCopy{from.offset, to.offset, use.bytes});
   if (!use.writes) {
@@ -203,10 +206,14 @@ void Queue::wait(Ticket ticket) {
 }
 
 void Queue::synchronize() {
+  submit();
+  wait_for_submitted();
+}
+
+void Queue::wait_for_submitted() {
   Ticket last = 0;
   {
     const std::scoped_lock lock(mutex_);
-    submit_locked();
     last = recording_ - 1;
   }
   wait(last);

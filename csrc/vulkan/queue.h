@@ -23,8 +23,9 @@ class Queue {
   /// The layout of every pipeline.
   [[nodiscard]] vk::PipelineLayout layout() const { return *layout_; }
 
-  void dispatch(vk::Pipeline pipeline, uint32_t groups, std::span<const uint32_t> arguments,
-                std::span<const Use> uses);
+  /// A batch takes no more `work` than the device's Limits::max_work.
+  void dispatch(vk::Pipeline pipeline, uint32_t groups, int64_t work,
+                std::span<const uint32_t> arguments, std::span<const Use> uses);
 
   /// Copies between a staging buffer and the tensor memory `use`. Once the ticket is waited for,
   /// the host may touch the staging buffer again.
@@ -38,12 +39,14 @@ class Queue {
   void submit();
   void wait(Ticket ticket);
   void synchronize();
+  /// As synchronize(), but leaves alone what is only recorded.
+  void wait_for_submitted();
 
  private:
   // Enough batches that the device never runs dry, and few enough to bound the work queued.
   static constexpr size_t kBatches = 8;
 
-  const vk::raii::CommandBuffer& begin_command(std::span<const Use> uses);
+  const vk::raii::CommandBuffer& begin_command(std::span<const Use> uses, int64_t work);
   void end_command();
   void submit_locked();
   void wait_for(Ticket ticket);
@@ -68,7 +71,7 @@ class Queue {
   Ticket recording_ = 1;
   struct {
     int commands = 0;
-    uint64_t traffic = 0;
+    int64_t work = 0;
     uint32_t argument_bytes = 0;
     vk::Pipeline pipeline;
   } batch_;

@@ -53,7 +53,8 @@ class Device final : public Backend {
                       .bytes = static_cast<uint64_t>(binding.bytes),
                       .writes = binding.written});
     }
-    queue_.dispatch(static_cast<const Pipeline&>(kernel).handle(), launch.groups, untagged, uses);
+    queue_.dispatch(static_cast<const Pipeline&>(kernel).handle(), launch.groups, launch.work,
+                    untagged, uses);
   }
 
   Memory& allocator() override { return memory_; }

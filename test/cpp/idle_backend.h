@@ -22,12 +22,14 @@ struct CountingAllocator final : c10::Allocator {
 /// Compiles and launches nothing.
 class IdleBackend final : public Backend {
  public:
+  explicit IdleBackend(const Limits& limits) : Backend(limits) {}
   explicit IdleBackend(int multiprocessors) : Backend(cuda::limits_for(multiprocessors)) {}
 
   c10::Allocator& allocator() override { return memory; }
 
   CountingAllocator memory;
   std::vector<Source> sources;
+  std::vector<int64_t> work;  ///< Of each launch.
 
  private:
   std::unique_ptr<Kernel> compile(const Source& source) override {
@@ -35,8 +37,10 @@ class IdleBackend final : public Backend {
     return std::make_unique<Kernel>();
   }
 
-  void launch(Kernel& /*kernel*/, const Launch& /*launch*/,
-              std::span<const uint32_t> /*arguments*/) override {}
+  void launch(Kernel& /*kernel*/, const Launch& launch,
+              std::span<const uint32_t> /*arguments*/) override {
+    work.push_back(launch.work);
+  }
 };
 
 }  // namespace tk::test
