@@ -8,6 +8,7 @@
 #include "dispatch/run.h"
 #include "python/fast_call.h"
 #include "python/forwarder.h"
+#include "vulkan/exit.h"
 #include "vulkan/first_use.h"
 #include "vulkan/runtime.h"
 
@@ -65,6 +66,7 @@ void before_first_vulkan_use(py::function function) {
 }
 
 void bind_vulkan(py::module_& module) {
+  Py_AtExit(vulkan::watch_for_exit);  // in case another thread than the main one imported tkops
   py::class_<vulkan::Features>(module, "VulkanProperties")
       .def_readonly("name", &vulkan::Features::name)
       .def_readonly("driver", &vulkan::Features::driver)

@@ -1,5 +1,7 @@
 #include "vulkan/memory.h"
 
+#include "vulkan/exit.h"
+
 namespace tk::vulkan {
 namespace {
 
@@ -45,6 +47,7 @@ c10::DataPtr Memory::allocate(size_t bytes) {
                    mebibytes(bytes), " MiB, but ", name_, " allows at most ", mebibytes(most),
                    " MiB in one tensor");
   const auto rounded = static_cast<uint64_t>(round_up(static_cast<int64_t>(bytes), kGranule));
+  const DriverCall call;
   const std::scoped_lock lock(mutex_);
   std::optional<uint64_t> address = free_.take(rounded);
   while (!address) {
@@ -87,6 +90,7 @@ bool Memory::try_add_block(uint64_t bytes) {
 }
 
 void Memory::release_free_blocks() {
+  const DriverCall call;
   const std::scoped_lock lock(mutex_);
   queue_.synchronize();
   for (auto block = blocks_.begin(); block != blocks_.end();) {

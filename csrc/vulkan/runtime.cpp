@@ -6,6 +6,7 @@
 
 #include "engine/plan.h"
 #include "vulkan/compiler.h"
+#include "vulkan/exit.h"
 #include "vulkan/first_use.h"
 #include "vulkan/staging.h"
 #include "vulkan/torch_private.h"
@@ -44,6 +45,7 @@ class Device final : public Backend {
         staging_(adapter, device_, queue_, memory_) {}
 
   void launch(Kernel& kernel, const Launch& launch, std::span<const uint32_t> arguments) override {
+    const DriverCall call;
     Arguments untagged(arguments.begin(), arguments.end());
     c10::SmallVector<Use, 8> uses;
     for (const Binding& binding : launch.bindings) {
@@ -65,6 +67,7 @@ class Device final : public Backend {
   std::unique_ptr<Kernel> compile(const Source& source) override {
     TORCH_CHECK(source.argument_bytes <= Queue::kMaxArgumentBytes,
                 "too many tensors and dims for one kernel");
+    const DriverCall call;
     const std::vector<uint32_t> code = compile_shader(source, adapter_.features);
     const vk::raii::ShaderModule module(
         device_, {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
@@ -105,6 +108,7 @@ void check_not_forked() {
 const Adapters& adapters() {
   check_not_forked();
   static const Adapters* const kAdapters = [] {
+    const DriverCall call;
     pthread_atfork(nullptr, nullptr, [] { runtime().forked = true; });
     return new Adapters;
   }();
@@ -126,12 +130,14 @@ Device* device_if_open(c10::DeviceIndex index) {
              : nullptr;
 }
 
-// A driver's threads must be idle before its libraries are torn down.
-void finish_at_exit() {
-  if (is_forked()) return;
-  for (c10::DeviceIndex index = 0; std::cmp_less(+index, Runtime::kMaxDevices); ++index) {
+// A driver may compile a kernel only when it first runs it, which is not safe late in an exit.
+void finish_at_exit(ExitStage stage) {
+  for (const std::atomic<Device*>& slot : runtime().devices) {
+    if (slot == nullptr) continue;
     try {
-      synchronize(index);
+      Queue& queue = slot.load()->queue();
+      if (stage == ExitStage::kEarly) queue.submit();
+      queue.wait_for_submitted();
     } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
     }
   }
@@ -140,12 +146,13 @@ void finish_at_exit() {
 Device& device(c10::DeviceIndex index) {
   if (Device* const open = device_if_open(index)) return *open;
   const Adapter& chosen = adapter(index);
+  const DriverCall call;
   const std::scoped_lock lock(runtime().opening);
   std::atomic<Device*>& slot = runtime().devices.at(index);
   if (slot == nullptr) {
     add_autograd_threads(index + 1);
     slot = new Device(chosen, index);
-    std::ignore = std::atexit(finish_at_exit);
+    at_exit(finish_at_exit);
   }
   return *slot;
 }
@@ -170,10 +177,12 @@ bool is_forked() { return runtime().forked; }
 Backend& backend(c10::DeviceIndex index) { return device(index); }
 
 void upload(c10::DeviceIndex index, void* to, const void* from, size_t bytes) {
+  const DriverCall call;
   device(index).staging().upload(address_of(to), static_cast<const std::byte*>(from), bytes);
 }
 
 void download(c10::DeviceIndex index, void* to, const void* from, size_t bytes) {
+  const DriverCall call;
   device(index).staging().download(static_cast<std::byte*>(to), address_of(from), bytes);
 }
 
@@ -190,6 +199,7 @@ void copy_bytes(c10::DeviceIndex index, void* to, const void* from, size_t bytes
 }
 
 void synchronize(c10::DeviceIndex index) {
+  const DriverCall call;
   if (Device* const open = device_if_open(index)) open->queue().synchronize();
 }
 
