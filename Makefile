@@ -10,12 +10,17 @@ VENV := .venv$(if $(filter-out $(OLDEST_TORCH),$(TORCH)),-$(TORCH))
 BIN := $(CURDIR)/$(VENV)/bin
 export TK_BUILD_DIR := $(CURDIR)/build/$(TORCH)
 
+MESA_VERSION := 26
+MESA := $(CURDIR)/build/mesa-$(MESA_VERSION)
+VULKAN_TESTS = $(BIN)/python -m pytest -n $(JOBS) -k vulkan
+
 PACKAGES := g++ git cmake ninja-build python3-dev python3-venv libgtest-dev \
-  libvulkan-dev libshaderc-dev glslang-dev spirv-tools mesa-vulkan-drivers vulkan-validationlayers
+  libvulkan-dev libshaderc-dev glslang-dev spirv-headers spirv-tools \
+  mesa-vulkan-drivers vulkan-validationlayers
 CPP_FILES = $(shell find benchmarks csrc examples include test -name '*.cpp' -o -name '*.h' -o -name '*.cuh')
 DEVICE_FILES = $(wildcard kernels/*.h cuda/*.cuh glsl/*.glsl)
 
-.PHONY: build packages demo test sanitize lint format interfaces bench clean
+.PHONY: build packages demo test test-flushed test-mesa gpu-check sanitize lint format interfaces bench clean
 
 build: $(VENV)/installed
 	@echo "Building tkops for PyTorch $(TORCH)"
@@ -46,6 +51,23 @@ demo: build
 test: build
 	ctest --test-dir $(TK_BUILD_DIR)/test/cpp -j $(JOBS) --output-on-failure --no-tests=error
 	$(BIN)/python -m pytest -n $(JOBS)
+	TK_TEST_LAVAPIPE="flushed loose" $(VULKAN_TESTS) test/test_accuracy.py
+
+# Vulkan's tests once more, on a device that flushes denormals.
+test-flushed: build
+	TK_TEST_LAVAPIPE=flushed $(VULKAN_TESTS)
+
+# And on a much later lavapipe than Debian's. Needs micromamba.
+test-mesa: build $(MESA)/ready
+	TK_TEST_DRIVER="Mesa $(MESA_VERSION)." VK_DRIVER_FILES=$$(echo $(MESA)/share/vulkan/icd.d/lvp_icd*.json) $(VULKAN_TESTS)
+
+$(MESA)/ready:
+	rm -rf $(MESA)
+	micromamba create --quiet --yes --prefix $(MESA) --override-channels -c conda-forge 'mesa-lavapipe=$(MESA_VERSION)'
+	@touch $@
+
+gpu-check: build
+	$(BIN)/python tools/gpu_check.py $(STAGES)
 
 # Needs an NVIDIA GPU and the CUDA toolkit. Without the cache each tensor has an allocation of its own.
 sanitize: build

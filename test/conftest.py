@@ -7,6 +7,8 @@ import support
 import torch
 import torchscript  # noqa: F401
 
+import tkops
+
 # Workers would otherwise each start a thread per core.
 if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(2)
@@ -19,6 +21,21 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"the validation layer complained:\n{report.capstdout}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _vulkan_is_as_claimed():
+    """A run that is meant for another driver, or for a faulty one, must not pass without it."""
+    wanted = os.environ.get("TK_TEST_DRIVER")
+    if wanted is None and not support.TRAITS:
+        return
+    driver = tkops.vulkan.get_device_properties().driver
+    assert (wanted or "llvmpipe") in driver
+    if support.TRAITS & {"kept", "flushed"}:
+        halved = torch.full((1,), torch.finfo().tiny, device="vulkan") * 0.5
+        assert (halved.item() == 0) == ("flushed" in support.TRAITS)
+    root = torch.full((1,), 4.0, device="vulkan").rsqrt()
+    assert (root.item() != 0.5) == ("loose" in support.TRAITS)
 
 
 @pytest.fixture(autouse=True)

@@ -27,6 +27,32 @@ LAVAPIPE = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), None)
 # Each hit of each of tkops' caches is compared with a fresh result.
 os.environ["TK_CHECK_CACHES"] = "1"
 
+
+def with_test_layer(**settings):
+    """The environment that puts test/cpp/vulkan_layer.cpp below the validation layer."""
+    return {
+        "VK_ADD_LAYER_PATH": str(BUILD / "test" / "cpp"),
+        "VK_INSTANCE_LAYERS": ":".join([*LAYERS, "VK_LAYER_TK_test"]),
+        **{f"TK_LAYER_{name.upper()}": str(value) for name, value in settings.items()},
+    }
+
+
+# TK_TEST_LAVAPIPE makes Debian's lavapipe the only Vulkan device, with these traits. conftest.py
+# checks each.
+#   kept      it keeps denormals
+#   flushed   it flushes denormals
+#   loose     its built-in functions are as wrong as Vulkan allows
+TRAITS = set(os.environ.get("TK_TEST_LAVAPIPE", "").split())
+if TRAITS:
+    assert TRAITS.issubset({"kept", "flushed", "loose"}), TRAITS
+    os.environ["VK_DRIVER_FILES"] = str(LAVAPIPE)
+if "loose" in TRAITS:
+    os.environ.update(with_test_layer(loose=1))
+if "flushed" in TRAITS:
+    torch.set_flush_denormal(True)  # lavapipe's threads inherit it as they start
+    torch.empty(1, device="vulkan")
+    torch.set_flush_denormal(False)
+
 PRESENT = {"cpu": True, "cuda": torch.cuda.is_available(), "vulkan": tkops.vulkan.is_available()}
 DEVICES = [device for device, present in PRESENT.items() if present]
 needs_cuda = pytest.mark.skipif(not PRESENT["cuda"], reason="there is no CUDA device")
@@ -148,12 +174,3 @@ def run_python(code, timeout=300, python=sys.executable, cwd=ROOT, **environment
     assert done.returncode == 0, done.stdout + done.stderr
     assert not VALIDATION_MESSAGE.search(done.stdout), done.stdout
     return done.stdout
-
-
-def with_test_layer(**settings):
-    """The environment that puts test/cpp/vulkan_layer.cpp below the validation layer."""
-    return {
-        "VK_ADD_LAYER_PATH": str(BUILD / "test" / "cpp"),
-        "VK_INSTANCE_LAYERS": ":".join([*LAYERS, "VK_LAYER_TK_test"]),
-        **{f"TK_LAYER_{name.upper()}": str(value) for name, value in settings.items()},
-    }

@@ -7,6 +7,8 @@ import pytest
 import torch
 from support import LAVAPIPE, TESTS, needs_vulkan, run_python, tk, with_test_layer
 
+import tkops
+
 pytestmark = needs_vulkan
 
 
@@ -94,17 +96,50 @@ def test_a_lost_device_raises(function):
     )
 
 
-def test_exit_with_work_in_flight():
-    printed = run_python("""
+def test_a_dropped_kernel_lasts_until_it_has_run_and_no_longer():
+    run_python(
+        """
         import torch, tkops
-        x = torch.ones(1 << 18, device="vulkan", requires_grad=True)
-        x.sum().backward()
-        y = x.detach()
-        for _ in range(300):
-            y = y * 1.001
-        print("queued")
-    """)
-    assert printed == "queued\n"
+        x = torch.arange(9.0).to("vulkan")
+        for _ in range(4):
+            assert ((x.neg().abs() + x) * x).tolist() == [2 * n * n for n in range(9)]
+        """,
+        TK_CACHE_KERNELS="1",
+        **with_test_layer(pipelines=5),
+    )
+
+
+def dispatches_per_submission(code):
+    """What the code submits. None of it is run, so it may be hours of work."""
+    printed = run_python(
+        f"import torch, tkops; x = torch.empty(4096, device='vulkan'); {code}",
+        **with_test_layer(count=1),
+    )
+    return [int(line) for line in printed.split()]
+
+
+@pytest.mark.parametrize("dims", [0, 2, [0, 1, 2]], ids=str)
+def test_a_vast_sum_of_little_memory_takes_many_submissions(dims):
+    counts = dispatches_per_submission(f"x.expand(4096, 4096, 4096).sum({dims})")
+    assert len(counts) >= 4096**3 / 2**27
+
+
+def test_costly_operators_are_not_batched_as_cheap_ones_are():
+    calls = "x = x.expand(256, -1).double(); tkops.vulkan.synchronize(); "
+    cheap = dispatches_per_submission(calls + "[x.clone() for _ in range(20)]")
+    costly = dispatches_per_submission(calls + "[x.pow(2.3) for _ in range(20)]")
+    assert cheap[1:] == [20]
+    assert len(costly[1:]) >= 20
+
+
+def test_a_sum_that_is_cut_for_its_work_is_right_and_repeats():
+    x, y = torch.rand(9000, 1), torch.rand(1, 9000)
+    outer = tkops.fuse(lambda a, b: ((a * b).sum(1), (a * b).sum()))
+    first, again = (outer(x.to("vulkan"), y.to("vulkan")) for _ in range(2))
+    rows = x.double()[:, 0] * y.double().sum()
+    for got, repeated, want in zip(first, again, (rows, rows.sum()), strict=True):
+        torch.testing.assert_close(got.cpu(), want.float())
+        assert torch.equal(got.cpu(), repeated.cpu())
 
 
 def test_the_least_that_vulkan_guarantees():

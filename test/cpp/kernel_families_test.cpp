@@ -1,8 +1,9 @@
 // Every kernel family and access mode of the CUDA sources: run on the host through the real
-// planner, and compiled with NVRTC.
+// planner, and compiled with NVRTC. Their GLSL is compiled for AMD.
 
 #include <filesystem>
 
+#include "amd_backend.h"
 #include "calls.h"
 #include "idle_backend.h"
 
@@ -88,6 +89,23 @@ TEST_P(KernelFamilies, AreCutToFitTheirOffsets) {
   limits.max_offset = 16384;
   HostBackend backend(limits);
   EXPECT_TRUE(runs(backend, GetParam(), at::kFloat));
+}
+
+TEST_P(KernelFamilies, CompileForAmdWithoutSpills) {
+  const Case& c = GetParam();
+  for (AmdBackend& backend : amd_backends()) {
+    for (const ScalarType dtype : {at::kByte, at::kHalf, at::kFloat, at::kDouble}) {
+      if (c.second != nullptr) {
+        run_on(backend, overload_named("add.Tensor"), {c.first(dtype), c.second(dtype)});
+      } else {
+        run_on(backend, overload_named("sum.dim_IntList"), {c.first(dtype), c.dims});
+      }
+    }
+    EXPECT_TRUE(backend.has_no_spills());
+    EXPECT_TRUE(std::ranges::any_of(backend.compiled, [&](const AmdBackend::Compiled& kernel) {
+      return kernel.source.name.starts_with(c10::str("tk_", c.family));
+    }));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Host, KernelFamilies, testing::ValuesIn(cases()),

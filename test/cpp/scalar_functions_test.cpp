@@ -1,5 +1,7 @@
 // Every operator's scalar functions in the CUDA sources, complex ones included, run on the host.
+// The longer ones in GLSL are compiled for AMD.
 
+#include "amd_backend.h"
 #include "calls.h"
 #include "ops/call.h"
 
@@ -62,6 +64,32 @@ TEST_P(ScalarFunctions, AgreeWithAten) {
 
 INSTANTIATE_TEST_SUITE_P(Host, ScalarFunctions, testing::ValuesIn(tensor_overloads()),
                          [](const auto& info) { return info.param->name; });
+
+TEST(Amd, CompilesTheMathLibraryWithoutSpills) {
+  for (AmdBackend& backend : amd_backends()) {
+    for (const ScalarType dtype : {at::kHalf, at::kFloat, at::kDouble}) {
+      const at::Tensor x = random({9001}, dtype);
+      for (const char* name : {"sqrt", "rsqrt", "exp", "log"})
+        run_on(backend, overload_named(name), {x});
+      for (const char* name : {"div.Tensor", "floor_divide", "pow.Tensor_Tensor"})
+        run_on(backend, overload_named(name), {x, x});
+    }
+    EXPECT_TRUE(backend.has_no_spills());
+  }
+}
+
+// RADV's float controls are independent only for 32 bits.
+TEST(Amd, ConvertsFloat16InHardware) {
+  AmdBackend backend("navi21");
+  const at::Tensor x = random({9001}, at::kHalf);
+  run_on(backend, overload_named("mul.Tensor"), {x, x});
+  const at::Tensor y = x.to(at::kBFloat16);
+  run_on(backend, overload_named("mul.Tensor"), {y, y});
+  const auto instructions = [&](size_t kernel) {
+    return backend.compiled.at(kernel).statistics.at("Instructions");
+  };
+  EXPECT_LT(instructions(0), instructions(1));
+}
 
 TEST(ComplexNumbers, KeepPyTorchsSpecialValues) {
   HostBackend backend;

@@ -2,17 +2,25 @@
 //
 //   TK_LAYER_MINIMAL=1      only the limits and features that Vulkan 1.2 guarantees
 //   TK_LAYER_MEMORY_MIB=n   allocations fail beyond n MiB in all
+//   TK_LAYER_PIPELINES=n    no more than n pipelines can exist at once
 //   TK_LAYER_LOSE=f         the function f returns VK_ERROR_DEVICE_LOST; read at every call
 //   TK_LAYER_KINDS=abc      the devices' VkPhysicalDeviceTypes, a digit each
+//   TK_LAYER_LOOSE=1        built-in functions are as wrong as Vulkan allows; see vulkan_loosen.h
+//   TK_LAYER_COUNT=1        runs no dispatch, and prints how many each submission has
 
 #include <vulkan/vk_layer.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <iostream>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "vulkan_loosen.h"
 
 namespace {
 
@@ -20,6 +28,7 @@ PFN_vkGetInstanceProcAddr next_for_instance = nullptr;
 PFN_vkGetDeviceProcAddr next_for_device = nullptr;
 VkInstance the_instance = nullptr;
 std::map<VkDeviceMemory, VkDeviceSize> allocations;
+std::atomic<uint32_t> pipelines = 0;
 
 std::string setting(const char* name) {
   const char* value = std::getenv(name);
@@ -57,6 +66,8 @@ PFN_vkGetPhysicalDeviceProperties real_properties = nullptr;
 PFN_vkGetPhysicalDeviceProperties2 real_properties2 = nullptr;
 PFN_vkGetPhysicalDeviceFeatures2 real_features2 = nullptr;
 PFN_vkQueueSubmit real_submit = nullptr;
+PFN_vkCmdDispatch real_dispatch = nullptr;
+int dispatches = 0;  // since the last submission
 
 VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* callbacks,
                          VkInstance* instance) {
@@ -81,7 +92,9 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
   const auto create = reinterpret_cast<PFN_vkCreateDevice>(
       link->pfnNextGetInstanceProcAddr(the_instance, "vkCreateDevice"));
   const VkResult result = create(physical, info, callbacks, device);
-  if (result == VK_SUCCESS) real_submit = below<PFN_vkQueueSubmit>(*device, "vkQueueSubmit");
+  if (result != VK_SUCCESS) return result;
+  real_submit = below<PFN_vkQueueSubmit>(*device, "vkQueueSubmit");
+  real_dispatch = below<PFN_vkCmdDispatch>(*device, "vkCmdDispatch");
   return result;
 }
 
@@ -153,7 +166,42 @@ void release(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks
   below<PFN_vkFreeMemory>(device, "vkFreeMemory")(device, memory, callbacks);
 }
 
+VkResult create_module(VkDevice device, const VkShaderModuleCreateInfo* info,
+                       const VkAllocationCallbacks* callbacks, VkShaderModule* module) {
+  std::vector<uint32_t> code(info->pCode, info->pCode + (info->codeSize / sizeof(uint32_t)));
+  if (!setting("TK_LAYER_LOOSE").empty()) code = tk::test::loosen(code);
+  VkShaderModuleCreateInfo amended = *info;
+  amended.codeSize = code.size() * sizeof(uint32_t);
+  amended.pCode = code.data();
+  return below<PFN_vkCreateShaderModule>(device, "vkCreateShaderModule")(device, &amended,
+                                                                         callbacks, module);
+}
+
+VkResult create_pipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+                          const VkComputePipelineCreateInfo* infos,
+                          const VkAllocationCallbacks* callbacks, VkPipeline* made) {
+  if (const std::string cap = setting("TK_LAYER_PIPELINES");
+      !cap.empty() && pipelines + count > std::stoul(cap)) {
+    return VK_ERROR_OUT_OF_HOST_MEMORY;
+  }
+  pipelines += count;
+  return below<PFN_vkCreateComputePipelines>(device, "vkCreateComputePipelines")(
+      device, cache, count, infos, callbacks, made);
+}
+
+void destroy_pipeline(VkDevice device, VkPipeline pipeline,
+                      const VkAllocationCallbacks* callbacks) {
+  --pipelines;
+  below<PFN_vkDestroyPipeline>(device, "vkDestroyPipeline")(device, pipeline, callbacks);
+}
+
+void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+  if (setting("TK_LAYER_COUNT").empty()) return real_dispatch(commands, x, y, z);
+  ++dispatches;
+}
+
 VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits, VkFence fence) {
+  if (dispatches > 0) std::cout << std::exchange(dispatches, 0) << '\n';
   return setting("TK_LAYER_LOSE") == "vkQueueSubmit" ? VK_ERROR_DEVICE_LOST
                                                      : real_submit(queue, count, submits, fence);
 }
@@ -179,6 +227,10 @@ PFN_vkVoidFunction replacement(const std::string& name) {
       {"vkGetPhysicalDeviceFeatures2", any(get_features2)},
       {"vkAllocateMemory", any(allocate)},
       {"vkFreeMemory", any(release)},
+      {"vkCreateShaderModule", any(create_module)},
+      {"vkCreateComputePipelines", any(create_pipelines)},
+      {"vkDestroyPipeline", any(destroy_pipeline)},
+      {"vkCmdDispatch", any(dispatch)},
       {"vkQueueSubmit", any(submit)},
       {"vkWaitSemaphores", any(wait)}};
   const auto found = kReplacements.find(name);
