@@ -122,6 +122,10 @@ TEST(OldGpus, HaveEveryFamilyWithoutSpills) {
     const at::Tensor x = random({9001}, dtype);
     run_on(backend, overload_named(x.is_complex() ? "mul.Tensor" : "maximum"), {x, x});
   }
+  for (const ScalarType dtype : {at::kHalf, at::kFloat}) {  // these have PTX of their own
+    const at::Tensor x = random({9001}, dtype);
+    run_on(backend, overload_named("pow.Tensor_Tensor"), {x, x});
+  }
   for (const Source& source : backend.sources) {
     for (const int architecture : {50, 60})
       EXPECT_TRUE(compiles_without_spills(source, architecture, nvrtc));
