@@ -66,8 +66,10 @@ $(MESA)/ready:
 	micromamba create --quiet --yes --prefix $(MESA) --override-channels -c conda-forge 'mesa-lavapipe=$(MESA_VERSION)'
 	@touch $@
 
-gpu-check: build
-	$(BIN)/python tools/gpu_check.py $(STAGES)
+# A machine with a GPU may have no network. If its own Python can import the build here, that is used.
+gpu-check:
+	@python=$(PYTHON); $$python -c 'import tkops' 2>/dev/null || { $(MAKE) build || exit; python=$(BIN)/python; }; \
+	  $$python tools/gpu_check.py $(STAGES)
 
 # Needs an NVIDIA GPU and the CUDA toolkit. Without the cache each tensor has an allocation of its own.
 sanitize: build
