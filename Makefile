@@ -12,7 +12,8 @@ export TK_BUILD_DIR := $(CURDIR)/build/$(TORCH)
 
 MESA_VERSION := 26
 MESA := $(CURDIR)/build/mesa-$(MESA_VERSION)
-VULKAN_TESTS = $(BIN)/python -m pytest -n $(JOBS) -k vulkan
+# Most of the OpInfo database runs on the CPU, whatever the driver, and it takes minutes.
+VULKAN_TESTS = $(BIN)/python -m pytest -n $(JOBS) -k vulkan --ignore test/test_vulkan_opinfo.py
 
 PACKAGES := g++ git cmake ninja-build python3-dev python3-venv libgtest-dev \
   libvulkan-dev libshaderc-dev glslang-dev spirv-headers spirv-tools \
