@@ -44,21 +44,6 @@ class Device final : public Backend {
         memory_(adapter, device_, queue_, index),
         staging_(adapter, device_, queue_, memory_) {}
 
-  void launch(Kernel& kernel, const Launch& launch, std::span<const uint32_t> arguments) override {
-    const DriverCall call;
-    Arguments untagged(arguments.begin(), arguments.end());
-    c10::SmallVector<Use, 8> uses;
-    for (const Binding& binding : launch.bindings) {
-      uint32_t* const slot = &untagged[2 * uses.size()];
-      slot[1] ^= kPointerTag >> 32;
-      uses.push_back({.address = (uint64_t{slot[1]} << 32) | slot[0],
-                      .bytes = static_cast<uint64_t>(binding.bytes),
-                      .writes = binding.written});
-    }
-    queue_.dispatch(static_cast<const Pipeline&>(kernel).handle(), launch.groups, launch.work,
-                    untagged, uses);
-  }
-
   Memory& allocator() override { return memory_; }
   Queue& queue() { return queue_; }
   Staging& staging() { return staging_; }
@@ -76,6 +61,21 @@ class Device final : public Backend {
         {.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
          .layout = queue_.layout()});
     return std::make_unique<Pipeline>(std::move(pipeline), queue_);
+  }
+
+  void launch(Kernel& kernel, const Launch& launch, std::span<const uint32_t> arguments) override {
+    const DriverCall call;
+    Arguments untagged(arguments.begin(), arguments.end());
+    c10::SmallVector<Use, 8> uses;
+    for (const Binding& binding : launch.bindings) {
+      uint32_t* const slot = &untagged[2 * uses.size()];
+      slot[1] ^= kPointerTag >> 32;
+      uses.push_back({.address = (uint64_t{slot[1]} << 32) | slot[0],
+                      .bytes = static_cast<uint64_t>(binding.bytes),
+                      .writes = binding.written});
+    }
+    queue_.dispatch(static_cast<const Pipeline&>(kernel).handle(), launch.groups, launch.work,
+                    untagged, uses);
   }
 
   const Adapter& adapter_;
