@@ -150,6 +150,21 @@ def assert_same(got, want, exact=True, **tolerances):
     torch.testing.assert_close(got.cpu(), want.cpu(), equal_nan=True, **tolerances)
 
 
+def check_fused(function, *args, groups=None, exact=True, **tolerances):
+    """Compares the fused call with the plain one, each on its own copy of the arguments."""
+    device = args[0].device
+    fused = tkops.fuse(function)
+    with tkops.accelerate():  # so that both calls run our kernels on CUDA
+        got, want = fused(*move(args, device)), function(*move(args, device))
+    for one, other in zip(
+        *((r if isinstance(r, tuple) else (r,)) for r in (got, want)), strict=True
+    ):
+        assert_same(one, other, exact, **tolerances)
+    explanation = fused.explain(*move(args, device))
+    assert groups is None or len(explanation.groups) == groups, explanation
+    return explanation
+
+
 def ulps(got, exact):
     """The largest error of `got`, in units in the last place, against a float64 `exact`."""
     info = torch.finfo(got.dtype)

@@ -1,17 +1,12 @@
 """tkops.fuse, and the same fuser under torch.compile."""
 
-import threading
-
-import hypothesis.strategies as st
 import pytest
 import torch
-from hypothesis import given
 from support import (
     assert_same,
-    examples,
+    check_fused,
     move,
     needs_cuda,
-    needs_vulkan,
     past_small,
     random,
     strided,
@@ -35,24 +30,9 @@ def variance(x):
     return tk.mean(tk.pow(tk.sub(x, tk.mean(x, [-1], True)), 2), [-1])
 
 
-def check(function, *args, groups=None, exact=True, **tolerances):
-    """Compares the fused call with the plain one, each on its own copy of the arguments."""
-    device = args[0].device
-    fused = tkops.fuse(function)
-    with tkops.accelerate():  # so that both calls run our kernels on CUDA
-        got, want = fused(*move(args, device)), function(*move(args, device))
-    for one, other in zip(
-        *((r if isinstance(r, tuple) else (r,)) for r in (got, want)), strict=True
-    ):
-        assert_same(one, other, exact, **tolerances)
-    explanation = fused.explain(*move(args, device))
-    assert groups is None or len(explanation.groups) == groups, explanation
-    return explanation
-
-
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
 def test_a_chain_is_one_group(dtype, device):
-    explanation = check(hardswish, random((301, 1001), dtype).to(device), groups=1)
+    explanation = check_fused(hardswish, random((301, 1001), dtype).to(device), groups=1)
     assert explanation.groups == [["add", "clamp", "mul", "div"]]
     assert explanation.splits == []
 
@@ -63,7 +43,7 @@ def test_several_outputs_with_broadcast_mixed_dtypes_and_strides(device):
         return centred * scale, centred > 0, scale + 1
 
     image = move(strided((5, 3, 99, 101), torch.uint8, order=(0, 2, 3, 1)), device)
-    check(function, image, *random((2, 3, 1, 1)).to(device), groups=2)
+    check_fused(function, image, *random((2, 3, 1, 1)).to(device), groups=2)
 
 
 @pytest.mark.parametrize("length", [64, 1001, 4096])
@@ -73,9 +53,11 @@ def test_sums_fuse_on_both_sides(length, device):
         random((length,), torch.bfloat16).to(device),
     )
     for explanation in (
-        check(rms_norm, x, weight, groups=1, exact=False),
-        check(variance, x.float(), groups=1, exact=False),
-        check(lambda a, b: (a - b).pow(2).mean(1).sqrt(), x.float(), weight, groups=1, exact=False),
+        check_fused(rms_norm, x, weight, groups=1, exact=False),
+        check_fused(variance, x.float(), groups=1, exact=False),
+        check_fused(
+            lambda a, b: (a - b).pow(2).mean(1).sqrt(), x.float(), weight, groups=1, exact=False
+        ),
     ):
         assert device == "cpu" or repr(explanation).startswith("kernel: ")
 
@@ -95,51 +77,18 @@ def test_sums_fuse_on_both_sides(length, device):
     ],
 )
 def test_sums_along_any_dims(function, device):
-    check(function, random((300, 300)).to(device), exact=False, rtol=1e-5, atol=1e-5)
-
-
-BINARY = ["add", "sub", "mul", "div", "maximum", "minimum", "pow", "lt"]
-UNARY = ["neg", "abs", "sqrt", "exp", "log", "round", "reciprocal"]
-
-
-@examples(40)
-@given(data=st.data())
-def test_random_chains_keep_every_bit(data, device):
-    rows = data.draw(st.sampled_from([3, past_small(device) // 30, 1500]))
-    shapes = st.sampled_from([(rows, 101), (rows, 101), (101,), (rows, 1), ()])
-    dtypes = st.sampled_from(
-        [torch.float32, torch.float32, torch.float16, torch.bfloat16, torch.int32]
-    )
-    inputs = [
-        move(strided(data.draw(shapes), data.draw(dtypes), offset=n), device) for n in range(3)
-    ]
-    steps = []
-    for known in range(3, 3 + data.draw(st.integers(2, 7))):
-        name = data.draw(st.sampled_from(BINARY * 2 + UNARY))
-        other = data.draw(st.one_of(st.integers(0, known - 1), st.sampled_from([0.3, 2.0, -1.5])))
-        steps.append((name, data.draw(st.integers(max(known - 2, 0), known - 1)), other))
-
-    def chain(*values):
-        values = list(values)
-        for name, first, other in steps:
-            second = values[other] if isinstance(other, int) else other
-            if name in UNARY or (name in ("maximum", "minimum") and isinstance(other, float)):
-                result = getattr(tk, name if name in UNARY else "neg")(values[first])
-            else:
-                result = getattr(tk, name)(values[first], second)
-            values.append(result.half() if result.dtype == torch.bool else result)
-        return values[-1], values[-2]
-
-    check(chain, *inputs)
+    check_fused(function, random((300, 300)).to(device), exact=False, rtol=1e-5, atol=1e-5)
 
 
 def test_an_operator_outside_the_table_splits(device):
-    explanation = check(lambda x: (x * 2 + 1)[x > 0] * 3, random((50,)).to(device))
+    explanation = check_fused(lambda x: (x * 2 + 1)[x > 0] * 3, random((50,)).to(device))
     assert explanation.splits == ["aten::index cannot be fused"]
 
 
 def test_a_factory_does_not(device):
-    check(lambda x: x * 2 + torch.full((5,), 3.0, device=device), random((5,)).to(device), groups=1)
+    check_fused(
+        lambda x: x * 2 + torch.full((5,), 3.0, device=device), random((5,)).to(device), groups=1
+    )
 
 
 def test_a_view_of_a_result_splits_and_shares_its_memory(device):
@@ -148,7 +97,7 @@ def test_a_view_of_a_result_splits_and_shares_its_memory(device):
         y[0].add_(1)
         return y.t() + 1, y
 
-    check(function, random((5, 5)).to(device))
+    check_fused(function, random((5, 5)).to(device))
 
 
 def test_an_update_in_place_splits(device):
@@ -157,7 +106,9 @@ def test_an_update_in_place_splits(device):
         x.add_(1)
         return before + x, x
 
-    assert check(function, random((50,)).to(device), groups=2).splits == ["add_ writes to a tensor"]
+    assert check_fused(function, random((50,)).to(device), groups=2).splits == [
+        "add_ writes to a tensor"
+    ]
 
 
 def test_updating_a_result_does_not(device):
@@ -166,7 +117,7 @@ def test_updating_a_result_does_not(device):
         before = y + 1
         return y.clamp_(min=0).mul_(before)
 
-    check(function, random((700, 101)).to(device), groups=1)
+    check_fused(function, random((700, 101)).to(device), groups=1)
 
 
 def test_a_branch_on_a_value_splits(device):
@@ -174,7 +125,7 @@ def test_a_branch_on_a_value_splits(device):
         return x * 2 if (x * x).sum() > 10 else x - 2
 
     for x in (torch.zeros(5), torch.full((5,), 9.0)):
-        assert check(function, x.to(device), groups=2).splits
+        assert check_fused(function, x.to(device), groups=2).splits
 
 
 def test_long_and_wide_chains_split(device):
@@ -183,8 +134,57 @@ def test_long_and_wide_chains_split(device):
             x = x * 0.5 + 1
         return x
 
-    assert "size limit" in check(long, random((9,)).to(device), groups=3).splits[0]
-    assert check(lambda *xs: sum(xs), *random((30, 9)).to(device)).splits
+    assert "size limit" in check_fused(long, random((9,)).to(device), groups=3).splits[0]
+    assert check_fused(lambda *xs: sum(xs), *random((30, 9)).to(device)).splits
+
+
+def test_sums_of_two_dtypes_do_not_share_a_kernel(device):
+    check_fused(
+        lambda x: (x > x.mean(1, keepdim=True)).sum(1), random((300, 64)).round().to(device)
+    )
+
+
+def balance(x):
+    for _ in range(6):
+        x = x / x.sum(0, keepdim=True)
+        x = x / x.sum(1, keepdim=True)
+    return x
+
+
+def normalise_again(x):
+    for _ in range(12):
+        x = x / x.sum(1, keepdim=True)
+    return x
+
+
+def with_history(x, look=lambda t: t.sum()):
+    history = []
+    for _ in range(8):
+        x = x * 0.5 + 1
+        history.append(look(x))
+    return (x, *history)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [balance, normalise_again, with_history, lambda x: with_history(x, lambda t: (-t)[0])],
+)
+def test_fused_work_is_linear_in_the_calls(function, device):
+    explanation = check_fused(function, (torch.rand(40, 64) + 1).to(device), exact=False)
+    assert sum(map(len, explanation.groups)) <= 2 * 24
+    assert all(group.count("sum") <= 4 for group in explanation.groups)
+
+
+def test_a_long_chain_is_not_run_for_each_element_that_it_is_broadcast_to(device):
+    def function(x, scale):
+        for _ in range(10):
+            scale = scale * 0.5 + 1
+        return x * scale
+
+    explanation = check_fused(
+        function, random((50, 9)).to(device), random((9,)).to(device), groups=2
+    )
+    assert explanation.groups[-1] == ["mul"]
 
 
 def test_python_sees_real_tensors():
@@ -193,7 +193,7 @@ def test_python_sees_real_tensors():
         assert type(y) is torch.Tensor
         return torch.from_numpy((y * 2).numpy()) + (y * 3).tolist()[0] + torch.from_dlpack(y * 4)
 
-    check(function, random((5,)))
+    check_fused(function, random((5,)))
 
 
 def test_closures_and_globals_are_seen(device):
@@ -212,7 +212,7 @@ def test_replacing_an_inputs_data_is_seen(device):
         x.data = torch.zeros_like(x)
         return y + x
 
-    check(function, random((5,)).to(device))
+    check_fused(function, random((5,)).to(device))
 
 
 def test_errors_come_from_the_call_that_is_wrong(device):
@@ -230,29 +230,6 @@ def test_errors_come_from_the_call_that_is_wrong(device):
     assert kept[0].tolist() == [2] * 3
 
 
-@needs_vulkan
-def test_a_failed_chain_leaves_tensors_that_raise():
-    kept = []
-    with pytest.raises(NotImplementedError, match="complex"):
-        tkops.fuse(lambda x: kept.append(x * 2))(
-            torch.ones(3, dtype=torch.complex64, device="vulkan")
-        )
-    with pytest.raises(RuntimeError, match="has no value"):
-        kept[0].cpu()
-
-
-def test_another_thread_may_read_a_result(device):
-    @tkops.fuse
-    def function(x):
-        y, seen = x + 1, []
-        thread = threading.Thread(target=lambda: seen.append(y.tolist()))
-        thread.start()
-        thread.join()
-        return seen
-
-    assert function(torch.ones(2, device=device)) == [[2, 2]]
-
-
 def test_as_a_method_and_nested(device):
     class Model(torch.nn.Module):
         @tkops.fuse
@@ -261,7 +238,7 @@ def test_as_a_method_and_nested(device):
 
     model = Model()
     assert len(Model.forward.explain(model, random((9,)).to(device)).groups) == 1
-    check(tkops.fuse(model), random((9,)).to(device), groups=1)
+    check_fused(tkops.fuse(model), random((9,)).to(device), groups=1)
 
 
 @pytest.mark.parametrize("function", [hardswish, variance, lambda x: rms_norm(x, x[0])])
@@ -292,7 +269,7 @@ def test_transforms_and_modes_still_give_the_right_answer():
         torch.func.grad(lambda t: hardswish(t).sum())(x),
     )
     with torch.inference_mode():
-        check(hardswish, x, groups=1)
+        check_fused(hardswish, x, groups=1)
     assert tkops.fuse(hardswish)(x.to("meta")).is_meta
 
 

@@ -9,6 +9,7 @@ from support import (
     FLOATS,
     REAL_DTYPES,
     assert_same,
+    check_fused,
     examples,
     move,
     outcome,
@@ -132,3 +133,38 @@ def test_an_update_in_place_leaves_its_surroundings_alone(data, gpu):
     x = data.draw(tensors(shape, dtypes, broadcast=False))
     y = data.draw(tensors(shape, dtypes))
     assert_same(whole(tk.add_(move(x, gpu), move(y, gpu))), whole(x.add_(y)))
+
+
+BINARY = ["add", "sub", "mul", "div", "maximum", "minimum", "pow", "lt"]
+UNARY = ["neg", "abs", "sqrt", "exp", "log", "round", "reciprocal"]
+
+
+@examples(40)
+@given(data=st.data())
+def test_random_chains_keep_every_bit(data, device):
+    rows = data.draw(st.sampled_from([3, past_small(device) // 30, 1500]))
+    shapes = st.sampled_from([(rows, 101), (rows, 101), (101,), (rows, 1), ()])
+    dtypes = st.sampled_from(
+        [torch.float32, torch.float32, torch.float16, torch.bfloat16, torch.int32]
+    )
+    inputs = [
+        move(strided(data.draw(shapes), data.draw(dtypes), offset=n), device) for n in range(3)
+    ]
+    steps = []
+    for known in range(3, 3 + data.draw(st.integers(2, 7))):
+        name = data.draw(st.sampled_from(BINARY * 2 + UNARY))
+        other = data.draw(st.one_of(st.integers(0, known - 1), st.sampled_from([0.3, 2.0, -1.5])))
+        steps.append((name, data.draw(st.integers(max(known - 2, 0), known - 1)), other))
+
+    def chain(*values):
+        values = list(values)
+        for name, first, other in steps:
+            second = values[other] if isinstance(other, int) else other
+            if name in UNARY or (name in ("maximum", "minimum") and isinstance(other, float)):
+                result = getattr(tk, name if name in UNARY else "neg")(values[first])
+            else:
+                result = getattr(tk, name)(values[first], second)
+            values.append(result.half() if result.dtype == torch.bool else result)
+        return values[-1], values[-2]
+
+    check_fused(chain, *inputs)

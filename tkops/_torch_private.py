@@ -139,3 +139,35 @@ def _location(storage: Any) -> str | None:
 
 def _restore(storage: Any, location: str) -> Any:
     return storage.to(device=torch.device(location)) if _names_vulkan(location) else None
+
+
+# What orders a CUDA stream's work, or runs it, where the dispatcher does not see. The classes of
+# torch.cuda call these through super(). A build without CUDA lacks some.
+_STREAM_METHODS = {
+    "Event": ["record"],
+    "Stream": ["record_event", "wait_stream", "query", "synchronize"],
+    "_CudaEventBase": ["record"],
+    "_CudaStreamBase": ["query", "synchronize"],
+    "_CUDAGraph": ["capture_begin", "capture_end", "replay"],
+}
+_STREAM_FUNCTIONS = ["_cuda_synchronize", "_accelerator_synchronizeDevice"]
+
+
+@functools.cache
+def end_chains_at_stream_calls() -> None:
+    """Have a fused chain launched before anything that counts on it being in its stream."""
+
+    def amended(stock: Callable[..., Any], name: str) -> Callable[..., Any]:
+        @functools.wraps(stock)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            _C.end_chain(f"{name} needs the work to be in its stream")
+            return stock(*args, **kwargs)
+
+        return call
+
+    for kind, names in _STREAM_METHODS.items():
+        owner = getattr(torch._C, kind, object)
+        for name in vars(owner).keys() & names:
+            _C.set_type_attribute(owner, name, amended(getattr(owner, name), name))
+    for name in vars(torch._C).keys() & _STREAM_FUNCTIONS:
+        setattr(torch._C, name, amended(getattr(torch._C, name), "synchronize"))

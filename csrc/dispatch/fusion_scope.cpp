@@ -21,8 +21,8 @@ FusionScope::FusionScope(std::vector<std::string>* log)
     : previous_(open_recording), outermost_(recording() == nullptr), logs_(log != nullptr) {
   open_recording = &thread_recording();
   if (logs_) {
-    open_recording->flush();
-    open_recording->log_to(log);
+    open_recording->flush_quietly();
+    previous_log_ = open_recording->log_to(log);
   }
 }
 
@@ -31,12 +31,8 @@ void FusionScope::finish() const {
 }
 
 FusionScope::~FusionScope() {
-  try {
-    finish();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-    // The chain's tensors now raise when they are read.
-  }
-  if (logs_) thread_recording().log_to(nullptr);
+  if (outermost_ || logs_) thread_recording().flush_quietly();
+  if (logs_) thread_recording().log_to(previous_log_);
   open_recording = previous_;
 }
 

@@ -35,6 +35,7 @@ class FusionScope {
   Recording* previous_;
   bool outermost_;
   bool logs_;
+  std::vector<std::string>* previous_log_ = nullptr;
   c10::impl::IncludeDispatchKeyGuard watch_{kWatchKey};
 };
 

@@ -68,10 +68,7 @@ c10::DispatchKeySet unusual(c10::DispatchKeySet keys) {
 
 bool is_transparent(const c10::OperatorHandle& op) {
   const c10::FunctionSchema& schema = op.schema();
-  // `tensor.data = other` asks this just before it changes the tensor.
-  if (schema.is_mutable() || schema.name() == "aten::_has_compatible_shallow_copy_type")
-    return false;
-  return is_composite(op) || schema.hasAnyAliasInfo();
+  return !schema.is_mutable() && (is_composite(op) || schema.hasAnyAliasInfo());
 }
 
 // It reads and writes no tensor that exists, so the chain may go on past it.
@@ -94,8 +91,11 @@ void run_outside(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::S
 
 void catch_call(const Overload& overload, c10::DispatchKeySet keys, c10::Stack& stack) {
   std::shared_ptr<Call> call = describe_stack(overload, stack);
-  const bool on_our_devices = call->device.is_cpu() || has_kernels(call->device);
-  if (call->error || !on_our_devices) return run_outside(overload.twin, keys, stack);
+  const bool is_ours =
+      !call->error &&
+      (call->device.is_cpu() ||
+       (has_kernels(call->device) && backend_for(call->device)->can_compute(call->program)));
+  if (!is_ours) return run_outside(overload.twin, keys, stack);
   run(std::move(call), stack);
 }
 

@@ -51,6 +51,10 @@ class Backend {
   /// has been dropped, it is compiled again.
   void run(const Launch& launch, std::span<const uint32_t> arguments);
 
+  /// False if the device lacks one of the program's dtypes. Planning it then raises, with the
+  /// cause.
+  [[nodiscard]] virtual bool can_compute(const Program& /*program*/) const { return true; }
+
   /// Memory from here may be freed as soon as the work that uses it is queued.
   virtual c10::Allocator& allocator() = 0;
 

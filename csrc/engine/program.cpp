@@ -80,12 +80,16 @@ int64_t Program::reduced_numel() const {
 
 bool Program::costly() const { return std::ranges::any_of(nodes, &Node::costly); }
 
-bool Program::computes_with_complex() const {
-  const auto is_complex = [&](int index) { return c10::isComplexType(nodes[index].dtype); };
+bool Program::computes_with(c10::function_ref<bool(ScalarType)> holds) const {
+  const auto holds_at = [&](int index) { return holds(nodes[index].dtype); };
   return std::ranges::any_of(nodes, [&](const Node& node) {
     return node.kind != Node::Kind::kOutput && !node.arguments.empty() &&
-           (c10::isComplexType(node.dtype) || std::ranges::any_of(node.arguments, is_complex));
+           (holds(node.dtype) || std::ranges::any_of(node.arguments, holds_at));
   });
+}
+
+bool Program::computes_with_complex() const {
+  return computes_with([](ScalarType dtype) { return c10::isComplexType(dtype); });
 }
 
 bool Program::per_row(const Node& operand) const {

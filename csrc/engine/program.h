@@ -2,6 +2,7 @@
 
 #include <c10/core/ScalarType.h>
 #include <c10/util/DimVector.h>
+#include <c10/util/FunctionRef.h>
 #include <c10/util/SmallVector.h>
 
 #include <array>
@@ -84,6 +85,8 @@ struct Program {
   [[nodiscard]] int64_t numel() const;
   [[nodiscard]] int64_t reduced_numel() const;
   [[nodiscard]] bool costly() const;
+  /// Whether it does more than move values of a dtype for which `holds`.
+  [[nodiscard]] bool computes_with(c10::function_ref<bool(ScalarType)> holds) const;
   [[nodiscard]] bool computes_with_complex() const;
 
   /// Whether the operand has the same element all along the reduced dims.

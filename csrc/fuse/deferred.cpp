@@ -1,34 +1,75 @@
 #include "fuse/deferred.h"
 
+#include <ATen/EmptyTensor.h>
+#include <c10/util/ScopeExit.h>
+
 #include "fuse/recording.h"
 #include "ops/execute.h"
 
 namespace tk {
 namespace {
 
-// Every way to a tensor's data, data_ptr() included, passes through has_storage() or storage().
+struct DeferredStorage final : c10::StorageImpl {
+  DeferredStorage(const Call& call, c10::Allocator& allocator, Recording& recording)
+      : StorageImpl(use_byte_size_t(),
+                    static_cast<int64_t>(at::detail::computeStorageNbytes(
+                        call.sizes, call.strides, element_size(call.dtype))),
+                    c10::DataPtr(nullptr, call.device), &allocator, /*resizable=*/true),
+        recording(recording.weak_from_this()) {}
+
+  std::weak_ptr<Recording> recording;
+  std::atomic<bool> pending = true;
+};
+
+DeferredStorage* if_pending(const c10::Storage& storage) {
+  c10::StorageImpl* const impl = storage.unsafeGetStorageImpl();
+  if (impl == nullptr || typeid(*impl) != typeid(DeferredStorage)) return nullptr;
+  auto* const deferred = static_cast<DeferredStorage*>(impl);
+  return deferred->pending.load(std::memory_order_acquire) ? deferred : nullptr;
+}
+
+// `plain.data = deferred` hands the storage to a tensor that would not wait for it. All that it
+// asks of the deferred tensor is a clone of this.
+struct Handover final : c10::BackendMeta {
+  static inline thread_local bool waits = true;
+
+  explicit Handover(std::weak_ptr<Recording> recording) : recording(std::move(recording)) {}
+
+  c10::intrusive_ptr<BackendMeta> clone(
+      const c10::intrusive_ptr<BackendMeta>& /*self*/) const override {
+    if (const auto owner = waits ? recording.lock() : nullptr)
+      owner->flush("a result becomes another tensor's data");
+    return {};
+  }
+
+  std::weak_ptr<Recording> recording;
+};
+
+// Every other way to a tensor's data, data_ptr() included, passes through has_storage() or
+// storage().
 class DeferredImpl final : public c10::TensorImpl {
  public:
-  DeferredImpl(c10::Storage storage, c10::DispatchKeySet keys, caffe2::TypeMeta dtype,
-               std::shared_ptr<Recording> recording)
-      : TensorImpl(std::move(storage), keys, dtype), recording_(std::move(recording)) {}
+  using TensorImpl::TensorImpl;
 
   bool has_storage() const override {
-    demand();
+    await(storage_);
     return TensorImpl::has_storage();
   }
 
   const c10::Storage& storage() const override {
-    demand();
+    await(storage_);
     return TensorImpl::storage();
   }
 
   // Autograd saves a result through these, and that must not split the chain.
   c10::intrusive_ptr<TensorImpl> shallow_copy_and_detach(const c10::VariableVersion& version,
                                                          bool may_change) const override {
-    if (!is_pending()) return TensorImpl::shallow_copy_and_detach(version, may_change);
-    auto copy = c10::make_intrusive<DeferredImpl>(storage_, key_set_, data_type_, recording_);
+    const auto restore = c10::make_scope_exit(
+        [waits = std::exchange(Handover::waits, false)] { Handover::waits = waits; });
+    if (!is_pending(storage_)) return TensorImpl::shallow_copy_and_detach(version, may_change);
+    auto copy = c10::make_intrusive<DeferredImpl>(c10::Storage(storage_), key_set_, data_type_);
     copy_tensor_metadata(this, copy.get(), version, may_change);
+    copy->guard_handover();
     return copy;
   }
 
@@ -38,25 +79,46 @@ class DeferredImpl final : public c10::TensorImpl {
     return shallow_copy_and_detach(moved, may_change);
   }
 
- private:
-  [[nodiscard]] bool is_pending() const { return storage_ && storage_.data() == nullptr; }
-
-  void demand() const {
-    if (is_pending()) recording_->demand(storage_);
+  void guard_handover() {
+    if (const DeferredStorage* const deferred = if_pending(storage_))
+      set_backend_meta(c10::make_intrusive<Handover>(deferred->recording));
   }
-
-  std::shared_ptr<Recording> recording_;
 };
 
 }  // namespace
 
-at::Tensor make_deferred(const Call& call, c10::Storage storage,
-                         std::shared_ptr<Recording> recording) {
-  auto impl = c10::make_intrusive<DeferredImpl>(std::move(storage), keys_for(call.device),
-                                                c10::scalarTypeToTypeMeta(call.dtype),
-                                                std::move(recording));
+c10::Storage make_pending_storage(const Call& call, c10::Allocator& allocator,
+                                  Recording& recording) {
+  return {c10::make_intrusive<DeferredStorage>(call, allocator, recording)};
+}
+
+at::Tensor make_deferred(const Call& call, c10::Storage pending) {
+  auto impl = c10::make_intrusive<DeferredImpl>(std::move(pending), keys_for(call.device),
+                                                c10::scalarTypeToTypeMeta(call.dtype));
   impl->set_sizes_and_strides(call.sizes, call.strides);
+  impl->guard_handover();
   return at::Tensor(std::move(impl));
+}
+
+bool is_pending(const c10::Storage& storage) { return if_pending(storage) != nullptr; }
+
+void await(const c10::Storage& storage, const Recording* except) {
+  const DeferredStorage* const deferred = if_pending(storage);
+  if (deferred == nullptr) return;
+  const std::shared_ptr<Recording> recording = deferred->recording.lock();
+  if (recording && recording.get() != except) recording->demand(storage);
+  TORCH_CHECK(recording || !is_pending(storage),
+              "this tensor has no value, because its thread ended within a fused chain");
+}
+
+void publish(const c10::Storage& pending) {
+  if_pending(pending)->pending.store(false, std::memory_order_release);
+}
+
+void poison(const c10::Storage& pending, const std::string& cause) {
+  pending.unsafeGetStorageImpl()->release_data_and_set_meta_custom_data_ptr_error_msg_(
+      "this tensor has no value, because the fused chain that it came from failed: " + cause);
+  publish(pending);
 }
 
 }  // namespace tk

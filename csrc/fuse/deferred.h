@@ -1,5 +1,8 @@
 #pragma once
 
+// Storages and tensors whose values a Recording still owes. Such a storage is pending until it is
+// published or poisoned, whether or not it has been given memory.
+
 #include <ATen/core/Tensor.h>
 
 #include "ops/call.h"
@@ -8,9 +11,22 @@ namespace tk {
 
 class Recording;
 
-/// A tensor for the call's result whose storage has no memory yet. It is an ordinary tensor in
-/// every other way, and whoever asks for its data makes `recording` compute it first.
-at::Tensor make_deferred(const Call& call, c10::Storage storage,
-                         std::shared_ptr<Recording> recording);
+/// For the call's result. It has no memory yet.
+c10::Storage make_pending_storage(const Call& call, c10::Allocator& allocator,
+                                  Recording& recording);
+
+/// An ordinary tensor, except that whoever asks for its data makes the recording compute it first.
+at::Tensor make_deferred(const Call& call, c10::Storage pending);
+
+bool is_pending(const c10::Storage& storage);
+
+/// Has a pending storage computed, unless it is `except` that owes it. Call it with no lock held.
+void await(const c10::Storage& storage, const Recording* except = nullptr);
+
+/// Lets every thread read a storage whose values are there, or are queued on its device.
+void publish(const c10::Storage& pending);
+
+/// Makes every read of a storage raise.
+void poison(const c10::Storage& pending, const std::string& cause);
 
 }  // namespace tk

@@ -1,17 +1,22 @@
 // A group grows from a wanted step back through its sources. It stops at a step that is in memory,
 // and at one that does not fit: a sum along other dims than the group's, say, which gets a group of
-// its own first.
+// its own first. It also stops at the cuts, which the cost model finds in an earlier attempt.
 
 #include "fuse/partition.h"
 
 #include <algorithm>
 #include <numeric>
 
+#include "fuse/cuts.h"
+
 namespace tk {
 namespace {
 
 // With the operands that Recording lets in, this keeps a kernel's arguments within 4 KiB.
 constexpr size_t kMaxOutputs = 6;
+
+// A kernel computes the chain before each of its sums anew. A norm's gradient has this many.
+constexpr size_t kMaxSums = 4;
 
 // The dims of a call's program, for each dim of its result.
 Axes result_dims(const Call& call) {
@@ -35,8 +40,9 @@ DimVector along_axes(const DimVector& strides, const Axes& axes) {
 
 class Partitioner {
  public:
-  Partitioner(std::span<const Step> steps, Fusible fusible) : steps_(steps), fusible_(fusible) {
-    for (const Step& step : steps) stored_.push_back(step.computed);
+  Partitioner(std::span<const Step> steps, Fusible fusible, const std::vector<bool>& cuts)
+      : steps_(steps), fusible_(fusible), cuts_(cuts) {
+    for (const Step& step : steps) stored_.push_back(!step.call);
   }
 
   std::vector<Group> run() && {
@@ -49,13 +55,14 @@ class Partitioner {
  private:
   [[nodiscard]] const Call& call_of(int step) const { return *steps_[step].call; }
 
-  [[nodiscard]] c10::IntArrayRef sizes_of(int step) const {
-    return steps_[step].call ? c10::IntArrayRef(call_of(step).sizes) : steps_[step].tensor.sizes();
+  // Whether a step may be computed in another's group.
+  [[nodiscard]] bool joins(int step) const {
+    return !stored_[step] && !cuts_[step] && fusible_(call_of(step));
   }
 
   // The axes of a step that is broadcast against dims with the axes `outer`.
   [[nodiscard]] Axes axes_of(int step, const Axes& outer) const {
-    const c10::IntArrayRef sizes = sizes_of(step);
+    const c10::IntArrayRef sizes = steps_[step].sizes();
     Axes axes(outer.end() - std::min(sizes.size(), outer.size()), outer.end());
     for (size_t dim = 0; dim < axes.size(); ++dim) {
       if (sizes[dim] == 1) axes[dim] = kNoAxis;
@@ -76,7 +83,7 @@ class Partitioner {
     for (int other = root - 1; other >= 0 && fusible_(call); --other) {
       if (steps_[other].wanted && call_of(other).device == call.device &&
           call_of(other).sizes == call.sizes && call_of(other).strides == call.strides &&
-          group.outputs.size() < kMaxOutputs && !stored_[other] && fusible_(call_of(other))) {
+          group.outputs.size() < kMaxOutputs && joins(other)) {
         if (const auto dims = place(group, other, axes))
           add_output(group, member(group, other, axes, dims));
       }
@@ -122,6 +129,11 @@ class Partitioner {
     group.outputs.push_back(index);
   }
 
+  [[nodiscard]] ScalarType sum_dtype(int step) const {
+    const Program& program = call_of(step).program;
+    return program.nodes[program.find(Node::Kind::kSum).front()].dtype;
+  }
+
   // The axes of the dims of a step's program, given those of its result; nothing if it cannot join.
   // A sum runs along the axes that its result lacks, or along new ones if it lacks none.
   std::optional<Axes> place(Group& group, int step, const Axes& axes) const {
@@ -130,12 +142,12 @@ class Partitioner {
     Axes dims(own.sizes.size(), kNoAxis);
     const Axes result = result_dims(call_of(step));
     for (size_t dim = 0; dim < result.size(); ++dim) dims[result[dim]] = axes[dim];
-    const auto sums = own.find(Node::Kind::kSum);
-    if (sums.empty()) return dims;
+    if (own.find(Node::Kind::kSum).empty()) return dims;
 
-    for (const int earlier : program.find(Node::Kind::kSum)) {
-      if (program.nodes[earlier].dtype != own.nodes[sums.front()].dtype) return std::nullopt;
-    }
+    const bool is_new = std::ranges::find(group.sums, step) == group.sums.end();
+    if (is_new && !group.sums.empty() &&
+        (group.sums.size() == kMaxSums || sum_dtype(step) != sum_dtype(group.sums.front())))
+      return std::nullopt;
     DimMask free = free_axes(program, axes);
     if (program.reduced.any() && free != program.reduced) return std::nullopt;
     DimVector sizes = program.sizes;
@@ -154,6 +166,7 @@ class Partitioner {
     if ((free >> axis).any()) return std::nullopt;
     program.sizes = std::move(sizes);
     program.reduced = free;
+    if (is_new) group.sums.push_back(step);
     return dims;
   }
 
@@ -179,9 +192,9 @@ class Partitioner {
         continue;
       }
       const Axes source_axes = axes_of(source, dims);
-      const bool joins = !stored_[source] && fusible_(call) && fusible_(call_of(source));
-      added.sources.push_back(member(group, source, source_axes,
-                                     joins ? place(group, source, source_axes) : std::nullopt));
+      const auto source_dims =
+          fusible_(call) && joins(source) ? place(group, source, source_axes) : std::nullopt;
+      added.sources.push_back(member(group, source, source_axes, source_dims));
     }
 
     int first_constant = 0;
@@ -211,6 +224,7 @@ class Partitioner {
 
   std::span<const Step> steps_;
   Fusible fusible_;
+  const std::vector<bool>& cuts_;
   std::vector<bool> stored_;
   std::vector<Group> groups_;
 };
@@ -218,7 +232,11 @@ class Partitioner {
 }  // namespace
 
 std::vector<Group> partition(std::span<const Step> steps, Fusible fusible) {
-  return Partitioner(steps, fusible).run();
+  std::vector<bool> cuts(steps.size());
+  while (true) {
+    std::vector<Group> groups = Partitioner(steps, fusible, cuts).run();
+    if (!add_cuts(steps, groups, cuts)) return groups;
+  }
 }
 
 }  // namespace tk

@@ -24,6 +24,7 @@ struct Group {
   Program program;
   std::vector<Member> members;       ///< Each after its sources.
   c10::SmallVector<int, 2> outputs;  ///< Members.
+  c10::SmallVector<int, 2> sums;     ///< Steps.
 
   bool operator==(const Group&) const = default;
 };

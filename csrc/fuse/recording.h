@@ -1,10 +1,8 @@
 #pragma once
 
 #include <mutex>
-#include <thread>
 
-#include "engine/memo.h"
-#include "fuse/partition.h"
+#include "fuse/compute.h"
 
 namespace tk {
 
@@ -12,44 +10,49 @@ namespace tk {
 /// results. A flush computes the results that somebody still holds, and never writes the rest to
 /// memory.
 ///
-/// It belongs to one thread, though its tensors may be used from any.
+/// One thread records, and any may flush or demand. Its lock is never held while another
+/// recording's is taken, nor while a tensor or storage that Python may own is released.
 class Recording : public std::enable_shared_from_this<Recording> {
  public:
-  /// Gives a device's back end, or null if ATen's CPU kernels are to run.
-  using BackendFinder = Backend* (*)(c10::Device);
-
-  explicit Recording(BackendFinder find_backend) : find_backend_(find_backend) {}
+  explicit Recording(BackendFinder find_backend) { setting_.find_backend = find_backend; }
 
   /// Takes a valid call, whose arguments are on the stack, and leaves its result there. Returns
   /// false, having flushed, if the call must run now.
   bool record(const std::shared_ptr<Call>& call, c10::Stack& stack);
 
-  /// Computes every result that is still held. `reason` is for the log; empty at a chain's end.
+  /// Computes every result that is still held. `reason` is for the log; empty at a chain's end. A
+  /// failure poisons the results that it touches, and is raised once the others are there.
   void flush(std::string_view reason = {});
 
-  /// Computes the result that has this storage, if it is pending.
+  /// As flush(), for a caller that did not ask for the results, and so is not told of a failure.
+  void flush_quietly(std::string_view reason = {}) noexcept;
+
+  /// Computes the result that has this storage, if it is pending. It still is after a failure.
   void demand(const c10::Storage& storage);
 
-  /// Has a line added to `log` for each group that runs and each split. Null stops that.
-  void log_to(std::vector<std::string>* log) { log_ = log; }
+  /// Has a line added to `log` for each group that runs and each split. Null stops that. Returns
+  /// the log that it replaces.
+  Log* log_to(Log* log);
 
  private:
-  struct Compiled;
-  using Lock = std::scoped_lock<std::recursive_mutex>;
+  using Lock = std::scoped_lock<std::mutex>;
 
+  /// Flushes if the chain cannot take a call with so many operands, or one on that stream.
+  void make_room(size_t operands, const std::optional<c10::Stream>& stream);
+
+  // These need the lock.
   [[nodiscard]] std::optional<int> pending_step(const c10::Storage& storage) const;
-  [[nodiscard]] bool is_full(size_t arguments) const;
-  int source_of(const at::Tensor& tensor);
-  void compute_wanted(std::string_view reason);
-  std::shared_ptr<const Compiled> compile();
-  void run(const Group& group, const std::optional<Plan>& plan);
+  std::optional<int> source_of(const at::Tensor& tensor);
+  /// Gives the result, or else says why the step cannot be added.
+  std::variant<at::Tensor, std::string_view> add(Step& step, ArgumentList arguments,
+                                                 Backend* backend);
+  void want(int demanded);
+  /// Publishes what a demand stored, and moves to `finished` all that no held result needs.
+  void settle(std::vector<Step>& finished);
 
-  BackendFinder find_backend_;
-  std::thread::id owner_ = std::this_thread::get_id();
-  std::recursive_mutex mutex_;
+  std::mutex mutex_;
   std::vector<Step> steps_;
-  Memo<const Compiled> memo_;
-  std::vector<std::string>* log_ = nullptr;
+  Setting setting_;
 };
 
 }  // namespace tk

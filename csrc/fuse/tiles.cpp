@@ -1,6 +1,7 @@
 #include "fuse/tiles.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/ones.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include "engine/space.h"
@@ -19,12 +20,50 @@ class BareDispatch {
       c10::default_excluded_set | c10::autograd_dispatch_keyset_with_ADInplaceOrView};
 };
 
+// A tensor of our own over a step's memory, so that nothing that Python owns is touched.
 at::Tensor tensor_of(const Step& step) {
-  if (!step.call) return step.tensor;
+  const Layout layout = step.layout();
+  // NOLINTNEXTLINE(*-const-cast): only outputs are written
+  c10::DataPtr borrowed(const_cast<void*>(step.address()), c10::kCPU);
   auto tensor = at::detail::make_tensor<c10::TensorImpl>(
-      c10::Storage(step.storage), keys_for(c10::kCPU), c10::scalarTypeToTypeMeta(step.call->dtype));
-  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(step.call->sizes, step.call->strides);
+      c10::Storage(c10::Storage::use_byte_size_t(), layout.bytes(), std::move(borrowed)),
+      keys_for(c10::kCPU), c10::scalarTypeToTypeMeta(layout.dtype));
+  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(layout.sizes, layout.strides);
+  tensor._set_conj(layout.conjugated);
+  tensor._set_neg(layout.negated);
   return tensor;
+}
+
+bool is_inexact(ScalarType dtype) {
+  return c10::isFloatingType(dtype) || c10::isComplexType(dtype);
+}
+
+// Whether an operand or an option can be made to tell ATen the dtype that the call computes in.
+bool can_pin_dtype(const Call& call, ArgumentList arguments) {
+  const auto option = call.overload->twin.schema().argumentIndexWithName("dtype");
+  return !is_inexact(call.dtype) || (option && !arguments[*option].isNone()) ||
+         std::ranges::any_of(call.read_as, is_inexact) ||
+         std::ranges::any_of(arguments, [&](const c10::IValue& argument) {
+           return is_operand(argument, call.device) &&
+                  is_inexact(argument.toTensor().scalar_type());
+         });
+}
+
+// Meanings follow CUDA, and the CPU refuses some dtypes and numbers that it takes. So the CPU's
+// kernel is tried on one element.
+bool kernel_accepts(const Call& call, ArgumentList arguments) {
+  const BareDispatch bare;
+  try {
+    c10::Stack stack(arguments.begin(), arguments.end());
+    for (c10::IValue& argument : stack) {
+      if (!is_operand(argument, call.device)) continue;
+      argument = at::ones(DimVector(argument.toTensor().dim(), 1), argument.toTensor().dtype());
+    }
+    call.overload->call_twin(stack);
+    return stack.front().toTensor().scalar_type() == call.dtype;
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 // A tile's extent along each dim of the program: whole in the reduced and the fastest dims.
@@ -71,7 +110,7 @@ class Tiling {
  private:
   void allocate(size_t member) {
     const Step& step = steps_[group_.members[member].step];
-    step.storage.set_data_ptr_noswap(step.storage.allocator()->allocate(step.storage.nbytes()));
+    step.allocate();
     whole_[member] = tensor_of(step);
   }
 
@@ -90,21 +129,29 @@ class Tiling {
 
   [[nodiscard]] at::Tensor call(const Member& member, std::span<const at::Tensor> values) const {
     const Step& step = steps_[member.step];
+    const Call& call = *step.call;
+    // ATen would promote integers to what is the default dtype now.
+    const bool promotes = call.default_dtype != c10::get_default_dtype_as_scalartype();
     c10::Stack stack = step.arguments;
     for (size_t argument = 0; argument < stack.size(); ++argument) {
-      if (member.sources[argument] != Step::kNoSource)
-        stack[argument] = values[member.sources[argument]];
+      if (member.sources[argument] == Step::kNoSource) continue;
+      const at::Tensor& value = values[member.sources[argument]];
+      const ScalarType wanted = call.read_as[argument];
+      stack[argument] = promotes && is_inexact(wanted) && !is_inexact(value.scalar_type())
+                            ? value.to(wanted)
+                            : value;
     }
-    if (step.call->overload->in_place()) stack.front() = stack.front().toTensor().clone();
-    step.call->overload->call_twin(stack);
-    return std::move(stack.front()).toTensor();
+    if (call.overload->in_place()) stack.front() = stack.front().toTensor().clone();
+    call.overload->call_twin(stack);
+    at::Tensor result = std::move(stack.front()).toTensor();
+    return result.scalar_type() == call.dtype ? result : result.to(call.dtype);
   }
 
   // The only tile's result can hand over its memory, rather than be copied.
   [[nodiscard]] bool adopt(size_t member, const at::Tensor& value) const {
     const Step& step = steps_[group_.members[member].step];
     if (value.strides() != step.call->strides || value.storage_offset() != 0 ||
-        value.storage().use_count() > 1 || value.use_count() > 1)
+        !value.storage().resizable() || value.storage().use_count() > 1 || value.use_count() > 1)
       return false;
     step.storage.set_data_ptr_noswap(
         value.storage().set_data_ptr(c10::DataPtr(value.storage().mutable_data(), c10::kCPU)));
@@ -151,6 +198,14 @@ bool is_tileable(const Call& call) {
   if (program.reduced_numel() == 1) return true;
   const DimOrder order = order_of(program, program.nodes.front());
   return program.reduced[order.front()] && program.reduced_numel() <= kTileElements;
+}
+
+bool can_run_later(Call& call, ArgumentList arguments) {
+  if (!call.can_run_later) {
+    call.can_run_later.emplace(!call.may_raise && can_pin_dtype(call, arguments) &&
+                               kernel_accepts(call, arguments));
+  }
+  return *call.can_run_later;
 }
 
 void run_in_tiles(const Group& group, std::span<const Step> steps) {

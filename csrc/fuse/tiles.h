@@ -7,6 +7,10 @@ namespace tk {
 /// Whether a call gives the same elements in tiles as it does whole. True of any call on a GPU.
 bool is_tileable(const Call& call);
 
+/// Whether ATen's CPU kernel is sure to give the call's result at any later time: it raises
+/// nothing, whatever the values, and can be kept from following the default dtype.
+bool can_run_later(Call& call, ArgumentList arguments);
+
 /// Runs a group on the CPU: ATen's own kernels, over tiles that stay in cache, on all threads.
 /// Gives memory to the storage of each output.
 void run_in_tiles(const Group& group, std::span<const Step> steps);

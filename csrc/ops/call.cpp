@@ -78,13 +78,19 @@ std::shared_ptr<Call> describe_anew(const Overload& overload, ArgumentList argum
     Formula formula(*call, arguments);
     formula.finish(overload.op->meaning(formula));
   } catch (const c10::Error& error) {
-    call->error = {.exception = std::current_exception(), .message = error.msg()};
+    call->error = Failure::of(error);
     call->pinned = true;
   }
   return call;
 }
 
 }  // namespace
+
+Failure Failure::of(const std::exception& error) {
+  const auto* const ours = dynamic_cast<const c10::Error*>(&error);
+  return {.exception = std::current_exception(),
+          .message = ours != nullptr ? ours->msg() : error.what()};
+}
 
 c10::Device device_of(ArgumentList arguments) {
   for (const c10::IValue& argument : arguments) {

@@ -29,12 +29,15 @@ struct OpenConstant {
   bool operator==(const OpenConstant&) const = default;
 };
 
-/// What was raised while a call was described.
-struct Refusal {
+/// An exception that is kept to be raised later.
+struct Failure {
   std::exception_ptr exception;
   std::string message;
 
-  bool operator==(const Refusal& other) const { return message == other.message; }
+  /// Of the exception being handled.
+  static Failure of(const std::exception& error);
+
+  bool operator==(const Failure& other) const { return message == other.message; }
 };
 
 /// All that follows from an overload and its arguments, apart from addresses and open numbers.
@@ -42,7 +45,7 @@ struct Call {
   const Overload* overload = nullptr;
   c10::Device device = c10::kCPU;
   /// Set if the call is invalid or Unsupported; the fields below then mean nothing.
-  std::optional<Refusal> error;
+  std::optional<Failure> error;
 
   /// Its buffers are the arguments by position, then the result. Its last node is its output.
   Program program;
@@ -63,6 +66,7 @@ struct Call {
       read_as;  ///< For each argument; Undefined unless a tensor is read.
 
   Derived<Plan> plan;
+  Derived<bool> can_run_later;  ///< By ATen's CPU kernel, in a fused chain.
 
   bool operator==(const Call&) const = default;
 
@@ -79,6 +83,11 @@ c10::Device device_of(ArgumentList arguments);
 /// Whether an argument is a value that the host reads: a number, or a 0-dim CPU tensor beside
 /// tensors on another device.
 bool is_number(const c10::IValue& argument, c10::Device device);
+
+/// Whether an argument is a tensor in the device's memory.
+inline bool is_operand(const c10::IValue& argument, c10::Device device) {
+  return argument.isTensor() && argument.toTensor().defined() && !is_number(argument, device);
+}
 
 /// Checks a call and works out its program. Each thread remembers the calls that it has seen, so
 /// that a repeated one costs a hash.

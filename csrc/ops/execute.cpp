@@ -36,12 +36,12 @@ void execute(std::shared_ptr<Call> call, c10::Stack& stack, Backend& backend) {
   const Overload& overload = *call->overload;
   const std::span<c10::IValue> arguments = overload.arguments(stack);
   if (overload.written >= 0) prepare_output(call, arguments);
-  if (!call->plan || &call->plan->backend() != &backend) call->plan.emplace(call->program, backend);
-
   at::Tensor result = overload.written >= 0 ? arguments[overload.written].toTensor()
                                             : at::Tensor(at::detail::empty_strided_generic(
                                                   call->sizes, call->strides, &backend.allocator(),
                                                   keys_for(call->device), call->dtype));
+  // After the allocation, which refuses an absurd size far sooner than it could be planned.
+  if (!call->plan || &call->plan->backend() != &backend) call->plan.emplace(call->program, backend);
   // First, because a copy-on-write output moves when it is asked for, and an input may be the same.
   void* const output = result.mutable_data_ptr();
   c10::SmallVector<const void*, 8> buffers;

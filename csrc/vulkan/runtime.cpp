@@ -44,6 +44,13 @@ class Device final : public Backend {
         memory_(adapter, device_, queue_, index),
         staging_(adapter, device_, queue_, memory_) {}
 
+  [[nodiscard]] bool can_compute(const Program& program) const override {
+    return !program.computes_with([&](ScalarType dtype) {
+      return c10::isComplexType(dtype) || (dtype == at::kLong && !adapter_.features.int64) ||
+             (dtype == at::kDouble && !adapter_.features.float64);
+    });
+  }
+
   Memory& allocator() override { return memory_; }
   Queue& queue() { return queue_; }
   Staging& staging() { return staging_; }

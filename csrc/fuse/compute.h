@@ -1,0 +1,27 @@
+#pragma once
+
+#include <c10/core/Stream.h>
+
+#include "fuse/step.h"
+
+namespace tk {
+
+/// Gives a device's back end, or null if ATen's CPU kernels are to run.
+using BackendFinder = Backend* (*)(c10::Device);
+
+/// A line for each group that ran and each split.
+using Log = std::vector<std::string>;
+
+/// What a chain's steps have in common.
+struct Setting {
+  BackendFinder find_backend = nullptr;
+  std::optional<c10::Stream> stream;  ///< Current when the steps that have a back end were called.
+  Log* log = nullptr;
+};
+
+/// Stores the wanted steps, and marks them so. A group that fails leaves out only the steps that
+/// need it; the first such failure is returned. `reason` is for the log.
+std::optional<Failure> compute_wanted(std::span<Step> steps, const Setting& setting,
+                                      std::string_view reason);
+
+}  // namespace tk

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fuse/partition.h"
+
+namespace tk {
+
+/// The fuser's cost model. Marks in `cuts` the steps that these groups compute so often that they
+/// had better be stored once and loaded. Returns whether it found any more.
+bool add_cuts(std::span<const Step> steps, std::span<const Group> groups, std::vector<bool>& cuts);
+
+}  // namespace tk

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "engine/program.h"
+#include "fuse/tripwire.h"
+
+namespace tk {
+
+/// How a tensor's elements lie from its first one on, and what they stand for.
+struct Layout {
+  ScalarType dtype = ScalarType::Undefined;
+  DimVector sizes;
+  DimVector strides;
+  bool conjugated = false;
+  bool negated = false;
+
+  bool operator==(const Layout&) const = default;
+
+  /// From the first element to the end of the last.
+  [[nodiscard]] size_t bytes() const;
+};
+
+/// A tensor's values as they were when a call read them, whatever becomes of the tensor. It holds
+/// a copy of them, or else their memory and a Tripwire.
+class Input {
+ public:
+  /// Gives nothing if the values can be neither guarded nor cheaply copied.
+  static std::optional<Input> take(const at::Tensor& tensor, Recording& reader);
+
+  /// For a result that has been computed, and that nobody has seen yet.
+  Input(Layout layout, const c10::Storage& storage, Recording& reader);
+
+  /// Whether the tensor has these values now.
+  [[nodiscard]] bool stands_for(const at::Tensor& tensor) const;
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const void* address() const { return address_; }
+
+ private:
+  Input() = default;
+
+  Layout layout_;
+  const void* origin_ = nullptr;
+  const void* address_ = nullptr;
+  c10::DataPtr copy_;
+  std::optional<Tripwire> tripwire_;
+};
+
+}  // namespace tk

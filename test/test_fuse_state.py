@@ -1,0 +1,302 @@
+"""A fused function gives the unfused answer, whatever happens while its arithmetic waits."""
+
+import ctypes
+import queue
+import threading
+
+import pytest
+import torch
+from random_programs import assert_same_when_fused, default_dtype, in_thread
+from support import assert_same, needs_cuda, needs_vulkan, run_python, tk, with_test_layer
+from torch.autograd import forward_ad
+
+import tkops
+
+# An input that small is copied, and one that large has its storage guarded.
+SIZES = [4, 5000]
+
+
+@pytest.mark.parametrize("batch", range(4))
+def test_random_programs(batch, device):
+    count = 60 if device == "cpu" else 2
+    with tkops.accelerate():  # so that both runs take our kernels on CUDA
+        for seed in range(batch * count, (batch + 1) * count):
+            assert_same_when_fused(seed, device)
+
+
+def swap_with_zeros(x):
+    torch.utils.swap_tensors(x, torch.zeros_like(x))
+
+
+def free_and_refill(x):
+    storage, size = x.untyped_storage(), x.nbytes
+    storage.resize_(0)
+    storage.resize_(size)
+    storage.fill_(0)
+
+
+WRITES = {
+    "another thread": lambda x: in_thread(x.zero_),
+    "another thread, unversioned": lambda x: in_thread(x.data.zero_),
+    "storage": lambda x: x.untyped_storage().fill_(0),
+    "swap": swap_with_zeros,
+    "data": lambda x: setattr(x, "data", torch.zeros_like(x)),
+}
+HOST_WRITES = {
+    "numpy": lambda x: x.numpy().fill(0),
+    "pointer": lambda x: ctypes.memset(x.data_ptr(), 0, x.nbytes),
+    "dlpack": lambda x: in_thread(torch.from_dlpack(x).zero_),
+    "apply": lambda x: x.apply_(lambda _: 0),
+    "resize": free_and_refill,
+    "shared memory": lambda x: x.share_memory_().numpy().fill(0),
+}
+
+
+def check_write(write, x):
+    @tkops.fuse
+    def function(x):
+        computed = x + 0
+        before, kept = x * 2, computed * 3
+        computed.view(-1)  # now in memory, with a reader still pending
+        write(x)
+        write(computed)
+        return before, kept, x + 5, computed + 7
+
+    assert [result.unique().tolist() for result in map(torch.Tensor.cpu, function(x))] == [
+        [2],
+        [3],
+        [5],
+        [7],
+    ]
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("name", WRITES)
+def test_a_write_comes_after_the_reads_before_it(name, size, device):
+    check_write(WRITES[name], torch.ones(size, device=device))
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("name", HOST_WRITES)
+def test_so_does_one_past_the_dispatcher(name, size):
+    check_write(HOST_WRITES[name], torch.ones(size))
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("view", [lambda t: t, lambda t: t[1:], lambda t: t[::9]])
+def test_memory_that_numpy_has_is_read_at_once(view, size):
+    def function(x, array):
+        before = x * 2
+        array += 1
+        return before + x
+
+    ours, theirs = torch.ones(9 * size), torch.ones(9 * size).numpy()
+    for x, array in ((ours, ours.numpy()), (torch.from_numpy(theirs), theirs)):
+        assert tkops.fuse(function)(view(x), array).unique().tolist() == [4]
+
+
+def test_an_input_stays_where_it_is_and_is_left_as_it_was(device):
+    x = torch.ones(5000, device=device)
+    address = x.data_ptr()
+    assert tkops.fuse(lambda: (x * 2, x.data_ptr(), x * 3))()[1] == address == x.data_ptr()
+    assert not torch._C._is_cow_tensor(x)
+    assert x.resize_(9000)[:5000].sum().item() == 5000
+
+
+def test_backward_adds_to_a_gradient_after_it_is_read(device):
+    weight = torch.ones(5000, device=device, requires_grad=True)
+    weight.grad, loss = torch.ones_like(weight), (weight * 3).sum()
+    old = tkops.fuse(lambda: (weight.grad.clone(), loss.backward()))()[0]
+    assert (old[-1].item(), weight.grad[-1].item()) == (1, 4)
+
+
+def test_another_thread_sees_no_result_before_it_is_computed(device):
+    x = torch.ones(1 << 20 if device == "cpu" else 64, device=device)
+    results, seen = queue.Queue(), []
+
+    def consume():
+        for result in iter(results.get, None):
+            seen.append(result[-1].item())
+
+    consumer = threading.Thread(target=consume)
+    consumer.start()
+    for step in range(200):
+        tkops.fuse(lambda step=step: results.put(x * (step + 5) + 1))()
+    results.put(None)
+    consumer.join()
+    assert seen == list(range(6, 206))
+
+
+def test_another_thread_may_take_a_result_for_its_data(device):
+    def take(result):
+        plain = torch.zeros(3, device=device)
+        plain.data = result
+        return plain.tolist()
+
+    assert tkops.fuse(lambda x: in_thread(take, x + 1))(torch.ones(3, device=device)) == [2] * 3
+
+
+def test_threads_that_read_each_others_results_go_on(device):
+    run_python(
+        f"""
+        import sys, threading, torch, tkops
+        sys.setswitchinterval(1e-5)
+        x = torch.ones(5000, device="{device}")
+        latest, totals = [x * 2, x * 2], []
+
+        @tkops.fuse
+        def step(me):
+            latest[me] = x * 2
+            return latest[1 - me] + latest[me]
+
+        def loop(me):
+            totals.append(sum(step(me) for _ in range(1500))[-1].item())
+
+        threads = [threading.Thread(target=loop, args=(me,)) for me in (0, 1)]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+        assert totals == [6000] * 2, totals
+        """,
+        timeout=120,
+    )
+
+
+def test_a_result_keeps_nothing_of_its_thread():
+    run_python("""
+        import threading, torch, tkops
+
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * 4096
+
+        x, results = torch.ones(4), []
+        work = tkops.fuse(lambda: results.append(x * 2 + 1))
+        for count in range(1100):
+            before = resident() if count <= 100 else before
+            thread = threading.Thread(target=work)
+            thread.start()
+            thread.join()
+        assert resident() - before < 5 << 20
+    """)
+
+
+def test_zero_tensors(device):
+    def gradient(x):
+        y = torch.add(torch.ones(2, 4, device=device), x, alpha=3).sgn()
+        return torch.autograd.grad(y.sum(), x)[0]
+
+    def tangent(x):
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(x.detach(), x.detach() + 1)
+            return forward_ad.unpack_dual(torch.addcmul(dual, x, x, value=3)).tangent
+
+    x = torch.ones(4, device=device, requires_grad=True)
+    assert tkops.fuse(gradient)(x).tolist() == [0] * 4
+    assert tkops.fuse(tangent)(x).tolist() == [2] * 4
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x / 3 + 1,
+        lambda x: x.sqrt(),
+        lambda x: (x + (1 << 24)) > (1 << 24) + 0.5,
+        lambda x: (x + (1 << 24)).gt_((1 << 24) + 0.5),
+        lambda x: tk.where(x > 2, 0.1, 0.2),
+        lambda x: torch.scalar_tensor(0.1, device=x.device) * x,
+    ],
+)
+def test_a_call_keeps_the_default_dtype_that_it_had(call, device):
+    def function(x):
+        with default_dtype(torch.float64):
+            return call(x)
+
+    x = torch.arange(1, 6).to(device)
+    assert_same(tkops.fuse(function)(x), function(x))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x // 0,
+        lambda x: x // (x - 1),
+        lambda x: (x > 1).abs(),
+        lambda x: x.half().clamp(max=1e9),
+        lambda x: x.to(torch.int8).masked_fill(x > 1, x.sum() * 1000),
+    ],
+)
+def test_an_error_of_the_cpus_kernel_comes_from_its_call(call):
+    @tkops.fuse
+    def function(x):
+        before = x + 1
+        with pytest.raises(RuntimeError):
+            call(x)
+        return before * 2
+
+    assert function(torch.arange(1, 4)).tolist() == [4, 6, 8]
+
+
+@needs_vulkan
+def test_so_does_one_for_a_dtype_that_the_device_lacks():
+    run_python(
+        """
+        import pytest, torch, tkops
+
+        @tkops.fuse
+        def function(x, exotic):
+            before = x + 1
+            with pytest.raises(NotImplementedError, match="shaderInt64|shaderFloat64|complex"):
+                exotic * 3
+            return before.tolist() + x.to(torch.complex64).tolist()
+
+        for dtype in (torch.int64, torch.float64, torch.complex64):
+            x = torch.ones(1, device="vulkan")
+            assert function(x, torch.ones(1, dtype=dtype).to("vulkan")) == [2, 1]
+        """,
+        **with_test_layer(minimal=1),
+    )
+
+
+def test_a_chain_that_fails_spoils_only_what_needs_it(device):
+    kept = {}
+
+    @tkops.fuse
+    def function(x):
+        kept["before"] = x + 1
+        kept["huge"] = x.expand(1 << 50, 1) * 2
+        kept["after"] = x + 2
+
+    with pytest.raises(RuntimeError, match="allocate"):
+        function(torch.ones(1, device=device))
+    assert (kept["before"].item(), kept["after"].item()) == (2, 3)
+    with pytest.raises(RuntimeError, match=r"(?s)has no value.*allocate"):
+        kept["huge"][0].item()
+
+
+def test_a_chain_is_launched_before_a_stream_is_waited_for():
+    def function(x):
+        y = x * 2
+        torch.Stream("cpu").synchronize()
+        return y
+
+    assert tkops.fuse(function).explain(torch.ones(3)).splits == [
+        "synchronize needs the work to be in its stream"
+    ]
+
+
+@needs_cuda
+def test_streams_and_events_within_a_fused_function():
+    side, ready = torch.cuda.Stream(), torch.cuda.Event()
+
+    @tkops.fuse
+    def function(x):
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(200_000_000)
+            y = x.fill_(1) * 2
+            ready.record()
+            return y
+
+    x = torch.zeros(1 << 20, device="cuda")
+    torch.cuda.synchronize()
+    y = function(x)
+    ready.wait()
+    assert y.unique().tolist() == [2]
