@@ -50,6 +50,27 @@ def test_writes_and_overlap_errors_are_the_cpus(name):
     assert_same(whole(ours), whole(theirs))
 
 
+def test_an_empty_input_is_not_resized_as_its_own_output():
+    x = torch.ones(0, 1, device=V)
+    with pytest.raises(RuntimeError, match="the output is also an input"):
+        torch.mul(x, torch.ones(0, 3, device=V), out=x)
+
+
+def test_ldexp_does_not_overflow_on_the_way():
+    x, exponent = torch.tensor([2.0**-100, 2.0**100]), torch.tensor([200, -200])
+    assert torch.ldexp(x.to(V), exponent.to(V)).tolist() == [2.0**100, 2.0**-100]
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("function", [torch.ops.aten.silu_backward, torch.ops.aten.mish_backward])
+def test_16_bit_gradients_are_rounded_once(function, dtype):
+    gradient, x = random((2, 500), dtype).to(V)
+    want = function(gradient.float(), x.float()).to(dtype)
+    assert_same(function(gradient, x), want)
+    with torch.inference_mode():
+        assert_same(function(gradient.clone(), x.clone()), want)
+
+
 def test_results_and_arguments_keep_their_strides():
     x = random((2, 3, 4, 5)).to(memory_format=torch.channels_last)[:, :, 1:]
     for function in (torch.tanh, lambda t: functional.max_pool2d(t, 2), torch.linalg.svdvals):
@@ -212,6 +233,7 @@ def test_zero_tensors_have_no_memory_and_cannot_be_written():
     zeros = torch._efficientzerotensor(2, 3, device=V)
     assert zeros._is_zerotensor()
     assert zeros.is_vulkan
+    assert torch.ops.aten.mul.Scalar(zeros, math.inf)._is_zerotensor()
     for copy in (zeros.clone(), zeros[1].expand(2, 3).cpu(), torch.ones(2, 3).copy_(zeros)):
         assert copy.tolist() == [[0] * 3] * 2
     for source in (torch.ones(3), torch.ones(3, device=V)):

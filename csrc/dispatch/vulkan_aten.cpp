@@ -12,10 +12,12 @@ namespace {
 
 using c10::DispatchKey;
 
-// aten builds these for unknown devices in ways that fail, or that are far slower than the CPU's
-// kernel.
-constexpr std::array kAlwaysOnHost{"convolution", "convolution_backward", "_convolution",
-                                   "native_layer_norm", "native_group_norm"};
+// aten builds these for unknown devices in ways that fail, that skip a check, that overflow on the
+// way to a finite result, or that are far slower than the CPU's kernel.
+constexpr std::array kAlwaysOnHost{
+    "convolution",       "convolution_backward", "_convolution", "native_layer_norm",
+    "native_group_norm", "mode.values",          "addr_",        "ldexp.Tensor",
+    "ldexp.out"};
 
 void copy_in_place(const Overload& overload, c10::Stack& stack) {
   if (!is_transfer(overload, stack)) {
@@ -29,6 +31,12 @@ void copy_in_place(const Overload& overload, c10::Stack& stack) {
 }
 
 void on_vulkan(const Overload& overload, c10::Stack& stack) {
+  // aten lets a ZeroTensor through to mul.Scalar and the like, counting on its own way of building
+  // those to keep the result a ZeroTensor.
+  if (any_tensor(overload, stack, std::mem_fn(&at::Tensor::_is_zerotensor)) &&
+      overload.twin.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd)) {
+    return overload.twin.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, stack);
+  }
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   try {
     call->raise_any_error();

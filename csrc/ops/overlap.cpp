@@ -90,6 +90,9 @@ bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
   for (c10::IValue& argument : arguments.subspan(overload.in_place() ? 1 : 0)) {
     if (!argument.isTensor() || &argument.toTensor() == &output) continue;
     const at::Tensor& input = argument.toTensor();
+    TORCH_CHECK(!resizes || reduces || fills || !input.is_same(output), overload.name,
+                "(): the output is also an input, so it cannot be resized from shape ",
+                output.sizes());
     if (!input.defined() || input.device() != output.device() || input.numel() == 0 ||
         !storages_meet(input, output))
       continue;
@@ -99,9 +102,6 @@ bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
                                    may_share_elements(output, input);
     if (!at_risk) continue;
     if (!reduces && !fills) {
-      TORCH_CHECK(!resizes || !input.is_same(output), overload.name,
-                  "(): the output is also an input, so it cannot be resized from shape ",
-                  output.sizes());
       at::assert_no_internal_overlap(output);
       at::assert_no_partial_overlap(output, input);
     }
