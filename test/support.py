@@ -62,7 +62,7 @@ INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 REAL_DTYPES = [torch.bool, *INTEGERS, *FLOATS]
 COMPLEX = [torch.complex64, torch.complex128]
-ERRORS = (IndexError, TypeError, ValueError, RuntimeError)
+ERRORS = (IndexError, TypeError, ValueError, NotImplementedError, RuntimeError)  # subclasses first
 
 tk = torch.ops.tk
 

@@ -159,15 +159,11 @@ def test_out_dtypes_are_taken_or_refused_as_in_aten(overload, gpu):
         arguments = table.arguments(overload, dtype, (1, 0, 1, 1)) | {
             "out": torch.empty(0, dtype=out)
         }
-        if isinstance(
-            reference(
-                overload,
-                table.arguments(overload, dtype, (1, 1, 1, 1)) | {"out": torch.empty(0, dtype=out)},
-                gpu,
-            ),
-            type,
-        ):
-            assert isinstance(call(overload, move(arguments, gpu)), type), (dtype, out)
+        one = table.arguments(overload, dtype, (1, 1, 1, 1)) | {"out": torch.empty(0, dtype=out)}
+        want = reference(overload, one, gpu)
+        if isinstance(want, type):
+            # Where the input's dtype is wrong too, we name that fault, with a NotImplementedError.
+            assert issubclass(call(overload, move(arguments, gpu)), want), (dtype, out)
         else:
             assert not isinstance(call(overload, move(arguments, gpu)), type), (dtype, out)
 

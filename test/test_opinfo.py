@@ -1,4 +1,4 @@
-"""PyTorch's own sample, reference and error inputs for our operators."""
+"""PyTorch's own sample, reference and error inputs for the tk operators."""
 
 import itertools
 
@@ -27,6 +27,12 @@ def divides_an_integer_by_zero(info, sample):
     return divisor is not None and not divisor.is_floating_point() and bool((divisor == 0).any())
 
 
+def is_refused(args, device):
+    """Vulkan has no complex arithmetic."""
+    numbers = (torch.as_tensor(a) for a in args if isinstance(a, torch.Tensor | complex))
+    return device == "vulkan" and any(number.is_complex() for number in numbers)
+
+
 @pytest.mark.parametrize("info", INFOS, ids=lambda info: info.full_name)
 def test_reference_inputs(info, device):
     for dtype in (dtype for dtype in DTYPES if info.supports_dtype(dtype, "cpu")):
@@ -37,12 +43,8 @@ def test_reference_inputs(info, device):
             want = outcome(info.op, sample.input, *sample.args, **sample.kwargs)
             if isinstance(want, type) and divides_an_integer_by_zero(info, sample):
                 continue  # only the CPU can raise from within a kernel
-            if device == "vulkan" and any(
-                torch.as_tensor(a).is_complex()
-                for a in args
-                if isinstance(a, torch.Tensor | complex)
-            ):
-                want = RuntimeError if isinstance(want, type) or want.numel() > 0 else want
+            if is_refused(args, device) and not isinstance(want, type) and want.numel() > 0:
+                want = NotImplementedError
             got = outcome(
                 getattr(tk, info.name), *move(args, device), **move(sample.kwargs, device)
             )
@@ -56,7 +58,12 @@ def test_error_inputs(info, device):
     for error in info.error_inputs("cpu"):
         sample = error.sample_input
         args = (sample.input, *sample.args)
-        if not isinstance(outcome(info.op, *args, **sample.kwargs), type):
+        want = outcome(info.op, *args, **sample.kwargs)
+        if not isinstance(want, type):
             continue  # PyTorch expects some of its own to fail
-        with pytest.raises((error.error_type, RuntimeError, TypeError)):
-            getattr(tk, info.name)(*move(args, device), **move(sample.kwargs, device))
+        if info.name in ("max", "min") and isinstance(args[1], int):
+            want = TypeError  # torch's take the number for a dim, which is another operator
+        if info.name == "masked_fill" and torch.is_tensor(args[2]) and is_refused(args, device):
+            want = NotImplementedError  # the CPU's error depends on the value in the tensor
+        got = outcome(getattr(tk, info.name), *move(args, device), **move(sample.kwargs, device))
+        assert got is want, sample.summary()

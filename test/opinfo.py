@@ -1,0 +1,198 @@
+"""Runs a sample of PyTorch's OpInfo database on the CPU and on a device, and compares the two."""
+
+import random
+
+import numpy as np
+import torch
+from support import move
+from torch.utils._pytree import tree_leaves, tree_map
+
+# Their results are whatever the memory held.
+UNINITIALIZED = {"empty", "empty_like", "empty_permuted", "empty_strided"}
+UNINITIALIZED |= {"new_empty", "new_empty_strided"}
+
+
+def samples_of(info, dtype):
+    """The same in every process."""
+    seed()
+    return list(info.sample_inputs_func(info, "cpu", dtype, has_gradient(info, dtype)))
+
+
+def error_samples_of(info):
+    seed()
+    errors = info.error_inputs_func(info, "cpu") if info.error_inputs_func else []
+    return [error.sample_input for error in errors]
+
+
+def has_gradient(info, dtype):
+    return info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
+
+
+def ways_to_call(info, dtype):
+    applies = {
+        forward: True,
+        backward: has_gradient(info, dtype),
+        tangent: has_gradient(info, dtype) and info.supports_forward_ad,
+        in_place: info.inplace_variant is not None,
+        out: info.supports_out,
+    }
+    return [way for way in applies if applies[way]]
+
+
+def seed():
+    torch.default_generator.manual_seed(0)
+    random.seed(0)
+    np.random.seed(0)
+
+
+def tensors_in(value):
+    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
+def arguments_on(device, info, sample):
+    """Fresh copies of the sample's arguments. A tensor that is passed twice is copied once."""
+    copies = {}
+
+    def place(value):
+        if isinstance(value, str | torch.device) and str(value) == "cpu":
+            return device
+        if not isinstance(value, torch.Tensor):
+            return value
+        if value.layout != torch.strided:
+            return value.detach().to(device).requires_grad_(value.requires_grad)
+        if id(value) not in copies:
+            copies[id(value)] = move(value, device)
+        return copies[id(value)]
+
+    args, kwargs = tree_map(place, ([sample.input, *sample.args], dict(sample.kwargs)))
+    if info.name == "tensor_split":
+        args[1:] = sample.args  # every device wants these on the CPU
+    return args, kwargs
+
+
+def differentiable(value):
+    return [tensor for tensor in tensors_in(value) if tensor.requires_grad]
+
+
+def noise_like(tensor):
+    """The same values whatever the tensor's device and precision: bfloat16 holds each exactly."""
+    generator = torch.Generator().manual_seed(tensor.numel())
+    values = torch.randint(-64, 64, tensor.shape, generator=generator) / 64
+    return values.to(tensor.dtype).to(tensor.device)
+
+
+def forward(info, sample, args, kwargs):
+    """The results, and the arguments as the call leaves them."""
+    return info.op(*args, **kwargs), tensors_in((args, kwargs))
+
+
+def backward(info, sample, args, kwargs):
+    inputs = differentiable((args, kwargs))
+    if not inputs:
+        return None
+    results = differentiable(sample.output_process_fn_grad(info.op(*args, **kwargs)))
+    if not results:
+        return None
+    return torch.autograd.grad(results, inputs, [*map(noise_like, results)], allow_unused=True)
+
+
+def tangent(info, sample, args, kwargs):
+    """Forward mode, in which only the first input has a tangent."""
+    inputs = differentiable((args, kwargs))
+    if not inputs:
+        return None
+    dual = torch.autograd.forward_ad
+    with dual.dual_level():
+        first = dual.make_dual(inputs[0].detach(), noise_like(inputs[0]))
+        args, kwargs = tree_map(lambda v: first if v is inputs[0] else v, (args, kwargs))
+        results = sample.output_process_fn_grad(info.op(*args, **kwargs))
+        return [dual.unpack_dual(result).tangent for result in tensors_in(results)]
+
+
+@torch.no_grad()
+def in_place(info, sample, args, kwargs):
+    return info.inplace_variant(*args, **kwargs), args[0]
+
+
+@torch.no_grad()
+def out(info, sample, args, kwargs):
+    """Into empty tensors, which the operator has to resize."""
+    if "out" in kwargs:
+        return None
+    result = info.op(*args, **kwargs)
+    outputs = [tensor.new_empty(0) for tensor in tensors_in(result)]
+    info.op(*args, **kwargs, out=outputs[0] if isinstance(result, torch.Tensor) else outputs)
+    return outputs
+
+
+def attempt(way, info, sample, device, dtype=None):
+    """What `way` gives on the device, or the error. `dtype` replaces the sample's real ones."""
+    try:
+        args, kwargs = arguments_on(device, info, sample)
+        if dtype is not None:
+            args, kwargs = tree_map(lambda value: widened(value, dtype), (args, kwargs))
+        seed()
+        return way(info, sample, args, kwargs)
+    except Exception as error:
+        return error
+
+
+def widened(value, dtype):
+    if isinstance(value, torch.Tensor) and value.is_floating_point():
+        return value.detach().to(dtype).requires_grad_(value.requires_grad)
+    return dtype if isinstance(value, torch.dtype) and value.is_floating_point else value
+
+
+def compare(way, info, sample, device):
+    """Raises AssertionError unless the device gives what the CPU does."""
+    want, got = (attempt(way, info, sample, where) for where in ("cpu", device))
+    if isinstance(want, Exception) or isinstance(got, Exception):
+        assert type(got) is type(want), f"gave {brief(got)}, not {brief(want)}"
+        return
+    pairs = zip(tree_leaves(got), tree_leaves(want), strict=True)
+    for index, (ours, theirs) in enumerate(pairs):
+        if not isinstance(theirs, torch.Tensor):
+            if ours is not theirs:
+                torch.testing.assert_close(ours, theirs, equal_nan=True)
+            continue
+        assert isinstance(ours, torch.Tensor), f"gave {ours!r} for a tensor"
+        assert ours.dtype == theirs.dtype, f"gave {ours.dtype}, not {theirs.dtype}"
+        assert ours.shape == theirs.shape, f"gave {ours.shape}, not {theirs.shape}"
+        if way not in (backward, tangent):
+            assert strides(ours) == strides(theirs), f"gave {ours.stride()}, not {theirs.stride()}"
+        if info.name in UNINITIALIZED:
+            continue
+        ours, theirs = ours.detach().cpu(), theirs.detach()
+        try:
+            torch.testing.assert_close(ours, theirs, equal_nan=True)
+        except AssertionError:
+            exact = attempt(way, info, sample, "cpu", torch.float64)
+            if isinstance(exact, Exception) or not theirs.is_floating_point():
+                raise
+            assert_as_accurate(ours, theirs, tree_leaves(exact)[index].detach())
+
+
+def assert_as_accurate(ours, theirs, exact):
+    """Where terms cancel, two right answers that round in another order are far apart.
+
+    Each is then held against float64. The worst errors of two such answers differ by a small
+    factor, and less in 16 bits, where the last roundings outweigh the order of a sum.
+    """
+    finite = theirs.isfinite()
+    torch.testing.assert_close(ours[~finite], theirs[~finite], equal_nan=True)
+    exact = exact[finite]
+    our_error, their_error = ((t[finite] - exact).abs().max().item() for t in (ours, theirs))
+    rounding = torch.finfo(theirs.dtype).eps ** 0.5 * exact.abs().max().item()
+    assert their_error <= rounding, "the values differ, and float64 is no judge of them"
+    factor = 2 if theirs.itemsize == 2 else 4
+    assert our_error <= factor * their_error, f"off by {our_error}, and the CPU by {their_error}"
+
+
+def strides(tensor):
+    """Those that place any element."""
+    pairs = zip(tensor.shape, tensor.stride(), strict=True)
+    return [stride for size, stride in pairs if size > 1 and tensor.numel() > 0]
+
+
+def brief(outcome):
+    return repr(outcome)[:300] if isinstance(outcome, Exception) else "a result"

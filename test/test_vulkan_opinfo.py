@@ -1,0 +1,113 @@
+"""Every operator in PyTorch's OpInfo database, on Vulkan against the CPU. See opinfo.py.
+
+By default an operator gets up to 24 of its samples in float32 and float16. TK_OPINFO=full gives it
+all of them, in bfloat16 as well.
+"""
+
+import dataclasses
+import os
+import re
+
+import opinfo
+import pytest
+import torch
+from support import needs_vulkan
+from torch.testing._internal.common_methods_invocations import op_db
+
+pytestmark = [needs_vulkan, pytest.mark.filterwarnings("ignore")]
+
+FULL = os.environ.get("TK_OPINFO") == "full"
+SAMPLES = 24
+
+# They raise on the CPU, and all that is checked is that they raise the same on Vulkan.
+CUDA_ONLY = ("jiterator", "torch._scaled_mm", "torch.ops.aten._flash", "torch.ops.aten._efficient")
+
+
+@dataclasses.dataclass
+class Fault:
+    reason: str
+    message: str  # what each failure must say
+
+
+COMPLEX = Fault(
+    "Vulkan has no complex arithmetic", "NotImplementedError.*complex tensors on Vulkan"
+)
+SPARSE = Fault("Vulkan has no sparse tensors", "NotImplementedError.*[Ss]parse")
+INDEX_ERROR = Fault(
+    "a bad dim is an IndexError, as on CUDA, where the CPU's own kernel fails an assertion",
+    "gave IndexError.*, not RuntimeError",
+)
+
+# The ways of calling an operator that must fail, for one sample at least. The rest must pass.
+EXPECTED = {
+    "fft.hfft": (COMPLEX, "backward"),
+    "fft.hfft2": (COMPLEX, "backward"),
+    "fft.hfftn": (COMPLEX, "backward"),
+    "fft.irfft": (COMPLEX, "backward"),
+    "fft.irfft2": (COMPLEX, "backward"),
+    "fft.irfftn": (COMPLEX, "backward"),
+    "istft": (COMPLEX, "forward backward tangent"),
+    "linalg.eig": (COMPLEX, "backward tangent"),
+    "linalg.eigvals": (COMPLEX, "backward tangent"),
+    "masked_fill": (COMPLEX, "error"),
+    "polar": (COMPLEX, "backward"),
+    "sparse.mm.reduce": (SPARSE, "forward backward"),
+    "sparse.sampled_addmm": (SPARSE, "forward backward out"),
+    "to_sparse": (SPARSE, "forward backward"),
+    "narrow_copy": (INDEX_ERROR, "error"),
+}
+
+
+def dtypes_of(info):
+    """An operator that takes no real floats gets a dtype that it does take."""
+    taken = info.supported_dtypes("cpu") or info.supported_dtypes("cuda")
+    narrow = [dtype for dtype in (torch.float16, torch.bfloat16) if dtype in taken]
+    floats = [torch.float32] * (torch.float32 in taken) + (narrow if FULL else narrow[:1])
+    others = (torch.int64, torch.complex64, torch.float8_e4m3fn)
+    return floats or [dtype for dtype in others if dtype in taken][:1]
+
+
+def spread(samples):
+    if FULL or len(samples) <= SAMPLES:
+        return samples
+    return [samples[(2 * n + 1) * len(samples) // (2 * SAMPLES)] for n in range(SAMPLES)]
+
+
+def check(info, ways, samples):
+    """`ways` maps names to functions of opinfo.py."""
+    fault, names = EXPECTED.get(info.full_name, (None, ""))
+    expected, failed = ways.keys() & names.split(), set()
+    for name, way in ways.items():
+        for sample in samples if name in expected else spread(samples):
+            try:
+                opinfo.compare(way, info, sample, "vulkan")
+            except AssertionError as error:
+                if name not in expected or not re.search(fault.message, str(error)):
+                    raise AssertionError(f"{name}, with {sample.summary()}") from error
+                failed.add(name)
+    assert failed == expected, "an expected failure passes; take it off the list"
+    if failed:
+        pytest.xfail(fault.reason)
+
+
+@pytest.mark.parametrize(
+    ("info", "dtype"),
+    [
+        pytest.param(info, dtype, id=f"{info.full_name}-{dtype}")
+        for info in op_db
+        for dtype in dtypes_of(info)
+    ],
+)
+def test_samples(info, dtype):
+    samples = opinfo.samples_of(info, dtype)
+    if not info.name.startswith(CUDA_ONLY):  # so that no test passes by failing everywhere
+        first = opinfo.attempt(opinfo.forward, info, samples[0], "cpu")
+        assert not isinstance(first, Exception), first
+    check(info, {way.__name__: way for way in opinfo.ways_to_call(info, dtype)}, samples)
+
+
+@pytest.mark.parametrize(
+    "info", [info for info in op_db if info.error_inputs_func], ids=lambda info: info.full_name
+)
+def test_errors(info):
+    check(info, {"error": opinfo.forward}, opinfo.error_samples_of(info))
