@@ -143,7 +143,7 @@ class Tiling {
     }
     if (call.overload->in_place()) stack.front() = stack.front().toTensor().clone();
     call.overload->call_twin(stack);
-    at::Tensor result = std::move(stack.front()).toTensor();
+    const at::Tensor result = std::move(stack.front()).toTensor();
     return result.scalar_type() == call.dtype ? result : result.to(call.dtype);
   }
 

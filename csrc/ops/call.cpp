@@ -134,7 +134,7 @@ std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments,
   thread_local const auto kSeeNumbers = std::make_shared<Call>();
   thread_local Memo<Call> memo;
   std::shared_ptr<Call> call = memo.get(key.words, [&] {
-    std::shared_ptr<Call> made = describe_anew(overload, arguments, device);
+    const std::shared_ptr<Call> made = describe_anew(overload, arguments, device);
     return made->pinned && !key.open_numbers.empty() ? kSeeNumbers : made;
   });
   if (call != kSeeNumbers) return call;
