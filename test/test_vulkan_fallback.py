@@ -98,7 +98,7 @@ def test_operators_of_other_libraries():
         library.impl("bump", lambda xs, calls: [t.add_(1) for t in (*xs, calls)][-1], "CPU")
         x, calls = torch.zeros(40, device=V), torch.zeros(1)
         torch.ops.fallback_test.tail(x[30:], torch.tensor([2])).fill_(5)
-        torch.ops.fallback_test.bump([x[-3:], x[-1:]], calls)
+        assert torch.ops.fallback_test.bump([x[-3:], x[-1:]], calls) is calls
     assert x[-4:].tolist() == [0, 1, 6, 7]
     assert calls.item() == 1
 

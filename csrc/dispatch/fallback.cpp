@@ -113,7 +113,8 @@ vulkan::Mirror mirror_of(std::span<const at::Tensor> tensors) {
 }
 
 void move_results(const c10::FunctionSchema& schema, Arguments results,
-                  const vulkan::Mirror& mirror, c10::Device device) {
+                  const vulkan::Mirror& mirror, std::span<const at::Tensor> on_cpu,
+                  c10::Device device) {
   for (c10::IValue& result : results) {
     result = map_tensors(result, [&](const at::Tensor& tensor) {
       TORCH_CHECK_NOT_IMPLEMENTED(
@@ -121,7 +122,9 @@ void move_results(const c10::FunctionSchema& schema, Arguments results,
           schema.name(),
           " gives a sparse, quantized or nested tensor, and Vulkan has only plain "
           "strided ones; move its arguments with .cpu()");
-      return mirror.on_device(tensor, device);
+      const bool was_on_cpu = std::ranges::any_of(
+          on_cpu, [&](const at::Tensor& argument) { return tensor.is_alias_of(argument); });
+      return was_on_cpu ? tensor : mirror.on_device(tensor, device);
     });
   }
 }
@@ -137,10 +140,11 @@ void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
   const c10::FunctionSchema& schema = op.schema();
   const Arguments arguments = std::span(*stack).last(schema.arguments().size());
   std::vector<at::Tensor> on_vulkan;
+  std::vector<at::Tensor> on_cpu;
   std::vector<at::Tensor> written;
   for (size_t index = 0; index < arguments.size(); ++index) {
     for_each_tensor(arguments[index], [&](const at::Tensor& tensor) {
-      if (!tensor.is_vulkan()) return;
+      if (!tensor.is_vulkan()) return on_cpu.push_back(tensor);
       on_vulkan.push_back(tensor);
       if (may_write(schema, arguments, index)) written.push_back(tensor);
     });
@@ -161,7 +165,7 @@ void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
   for (const at::Tensor& tensor : written) mirror.write_back(tensor);
   if (device.is_vulkan())
-    move_results(schema, std::span(*stack).last(schema.returns().size()), mirror, device);
+    move_results(schema, std::span(*stack).last(schema.returns().size()), mirror, on_cpu, device);
 }
 
 }  // namespace tk

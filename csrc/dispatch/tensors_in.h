@@ -21,7 +21,7 @@ template <typename Replace>
 c10::IValue map_tensors(const c10::IValue& value, const Replace& replace) {
   if (value.isTensor() && value.toTensor().defined()) return replace(value.toTensor());
   if (!value.isList()) return value;
-  c10::impl::GenericList mapped(value.toList().elementType());
+  const c10::impl::GenericList mapped(value.toList().elementType());
   for (const c10::IValue& item : value.toListRef()) mapped.push_back(map_tensors(item, replace));
   return mapped;
 }
