@@ -183,9 +183,10 @@ def assert_as_accurate(ours, theirs, exact):
     exact = exact[finite]
     our_error, their_error = ((t[finite] - exact).abs().max().item() for t in (ours, theirs))
     rounding = torch.finfo(theirs.dtype).eps ** 0.5 * exact.abs().max().item()
-    assert their_error <= rounding, "the values differ, and float64 is no judge of them"
-    factor = 2 if theirs.itemsize == 2 else 4
-    assert our_error <= factor * their_error, f"off by {our_error}, and the CPU by {their_error}"
+    errors = f"off by {our_error}, and the CPU by {their_error}"
+    # If neither is near, float64 has answered another question, such as another random draw.
+    assert min(our_error, their_error) <= rounding, errors
+    assert our_error <= (2 if theirs.itemsize == 2 else 4) * their_error, errors
 
 
 def strides(tensor):

@@ -37,6 +37,10 @@ INDEX_ERROR = Fault(
     "a bad dim is an IndexError, as on CUDA, where the CPU's own kernel fails an assertion",
     "gave IndexError.*, not RuntimeError",
 )
+CANCELS = Fault(
+    "PyTorch's formula rounds terms to bfloat16 that then cancel, and the CPU lands nearer float64",
+    "off by 0.00",
+)
 
 # The ways of calling an operator that must fail, for one sample at least. The rest must pass.
 EXPECTED = {
@@ -55,7 +59,18 @@ EXPECTED = {
     "sparse.sampled_addmm": (SPARSE, "forward backward out"),
     "to_sparse": (SPARSE, "forward backward"),
     "narrow_copy": (INDEX_ERROR, "error"),
+    ("_batch_norm_with_update", torch.bfloat16): (CANCELS, "tangent"),
+    ("dist", torch.bfloat16): (CANCELS, "backward"),
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_thread():
+    """The CPU's threads race where indices repeat, as in max_unpool2d."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 def dtypes_of(info):
@@ -73,9 +88,9 @@ def spread(samples):
     return [samples[(2 * n + 1) * len(samples) // (2 * SAMPLES)] for n in range(SAMPLES)]
 
 
-def check(info, ways, samples):
+def check(info, ways, samples, dtype=None):
     """`ways` maps names to functions of opinfo.py."""
-    fault, names = EXPECTED.get(info.full_name, (None, ""))
+    fault, names = EXPECTED.get((info.full_name, dtype)) or EXPECTED.get(info.full_name, (None, ""))
     expected, failed = ways.keys() & names.split(), set()
     for name, way in ways.items():
         for sample in samples if name in expected else spread(samples):
@@ -103,7 +118,7 @@ def test_samples(info, dtype):
     if not info.name.startswith(CUDA_ONLY):  # so that no test passes by failing everywhere
         first = opinfo.attempt(opinfo.forward, info, samples[0], "cpu")
         assert not isinstance(first, Exception), first
-    check(info, {way.__name__: way for way in opinfo.ways_to_call(info, dtype)}, samples)
+    check(info, {way.__name__: way for way in opinfo.ways_to_call(info, dtype)}, samples, dtype)
 
 
 @pytest.mark.parametrize(
