@@ -105,7 +105,7 @@ def _amend_for_vulkan_tensors() -> None:
 
 def _amend_printing() -> None:
     """Formatting takes a dozen operators that would each fall back to the CPU, with a warning."""
-    stock = torch._tensor_str._tensor_str
+    stock: Callable[..., str] = torch._tensor_str._tensor_str
 
     @functools.wraps(stock)
     def text(self: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
