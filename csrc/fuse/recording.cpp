@@ -23,8 +23,11 @@ const c10::Storage& storage_of(const at::Tensor& tensor) {
 
 // Some operators let a ZeroTensor or a named one through, and give their result its kind.
 bool is_plain(const at::Tensor& tensor) {
-  return tensor.numel() > 0 && !tensor._is_zerotensor() &&
-         !tensor.key_set().has(c10::DispatchKey::Named);
+  using enum c10::DispatchKey;
+  static constexpr c10::DispatchKeySet kPlain =
+      c10::DispatchKeySet{Dense, Vulkan, Conjugate, Negative} | c10::autocast_dispatch_keyset |
+      c10::autograd_dispatch_keyset_with_ADInplaceOrView;
+  return tensor.numel() > 0 && (tensor.key_set() - kPlain).highestFunctionalityKey() == Undefined;
 }
 
 // Why a call cannot wait, whatever the chain holds. Empty if it can.
