@@ -71,14 +71,16 @@ assert kernels() == stock_kernels, kernels() - stock_kernels
 
 @needs_vulkan
 def test_the_one_warning_about_overridden_kernels_is_left_to_the_program():
-    run_python("""
-        import pytest, torch, tkops
-        torch.ones(1, device="vulkan")
-        tkops.accelerate().disable()
+    program = """
+        import warnings, torch
+        {}
         assert not torch.is_warn_always_enabled()
-        with pytest.warns(UserWarning, match="Overriding a previously registered kernel"):
+        with warnings.catch_warnings(record=True) as caught:
             torch.library.Library("aten", "IMPL").impl("sin", torch.cos, "CPU")
-    """)
+        print(["Overriding a previously registered kernel" in str(w.message) for w in caught])
+    """
+    ours = 'import tkops; torch.ones(1, device="vulkan"); tkops.accelerate().disable()'
+    assert run_python(program.format(ours)) == run_python(program.format(""))
 
 
 def test_the_autocast_of_other_devices_is_pytorchs_own():

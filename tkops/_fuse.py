@@ -122,16 +122,20 @@ class _FusedMethod:
         return f"tkops.fuse({self.__wrapped__!r})"
 
 
-class _UnboundMethod(_FusedMethod):
-    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
-        if instance is None:
-            return self
-        if is_dynamo_compiling():  # it cannot make a method
-            return functools.partial(self.__wrapped__, instance)
-        return _FusedMethod(types.MethodType(self.__wrapped__, instance))
+def _unbound_method(function: Callable[..., Any]) -> _FusedMethod:
+    # Dynamo takes `self` for the function, and so would find none of its attributes.
+    class UnboundMethod(_FusedMethod):
+        def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+            if instance is None:
+                return self
+            if is_dynamo_compiling():  # it cannot make a method
+                return functools.partial(function, instance)
+            return _FusedMethod(types.MethodType(function, instance))
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        return self.__wrapped__.__qualname__
+        def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+            return function.__qualname__
+
+    return UnboundMethod(function)
 
 
 def _is_defined_in_class(function: Callable[..., Any]) -> bool:
@@ -199,7 +203,7 @@ def fuse(function: Any) -> Any:
         return _fused_module(function)
     if inspect.ismethod(function):
         return _FusedMethod(function)
-    return _UnboundMethod(function) if _is_defined_in_class(function) else _fused_function(function)
+    return _unbound_method(function) if _is_defined_in_class(function) else _fused_function(function)
 
 
 def compile_graph(graph: "GraphModule", example_inputs: Sequence[Any]) -> Callable[..., Any]:

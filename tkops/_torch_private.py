@@ -142,13 +142,14 @@ def _restore(storage: Any, location: str) -> Any:
 
 
 # What orders a CUDA stream's work, or runs it, where the dispatcher does not see. The classes of
-# torch.cuda call these through super(). A build without CUDA lacks some.
+# torch.cuda call these through super(). Not every build or version has all.
 _STREAM_METHODS = {
     "Event": ["record"],
     "Stream": ["record_event", "wait_stream", "query", "synchronize"],
     "_CudaEventBase": ["record"],
     "_CudaStreamBase": ["query", "synchronize"],
-    "_CUDAGraph": ["capture_begin", "capture_end", "replay"],
+    "_CUDAGraph": ["capture_begin", "capture_end", "capture_end_pre", "replay"],
+    "_acceleratorGraph": ["capture_begin", "capture_end", "replay"],
 }
 _STREAM_FUNCTIONS = ["_cuda_synchronize", "_accelerator_synchronizeDevice"]
 
