@@ -138,6 +138,11 @@ def test_long_and_wide_chains_split(device):
     assert check_fused(lambda *xs: sum(xs), *random((30, 9)).to(device)).splits
 
 
+def test_an_expanded_operand_that_is_cast_gives_the_unfused_strides(device):
+    mask = (random((3, 1)) > 0).to(device)
+    check_fused(lambda x: mask.expand(3, 3) * x.t(), random((3, 3)).to(device))
+
+
 def test_sums_of_two_dtypes_do_not_share_a_kernel(device):
     check_fused(
         lambda x: (x > x.mean(1, keepdim=True)).sum(1), random((300, 64)).round().to(device)

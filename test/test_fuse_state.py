@@ -12,7 +12,7 @@ from torch.autograd import forward_ad
 
 import tkops
 
-# An input that small is copied, and one that large has its storage guarded.
+# An input that small is copied, and one that large has its storage held.
 SIZES = [4, 5000]
 
 
@@ -95,11 +95,102 @@ def test_memory_that_numpy_has_is_read_at_once(view, size):
         assert tkops.fuse(function)(view(x), array).unique().tolist() == [4]
 
 
+def test_a_write_under_a_lock_comes_after_the_reads_under_it(device):
+    x, lock, done = torch.ones(5000, device=device), threading.Lock(), []
+    alias = x.data
+
+    def write():
+        with lock:
+            done.append(alias.zero_())
+
+    @tkops.fuse
+    def function():
+        with lock:
+            threading.Thread(target=write).start()
+            y = x * 2
+        while not done:
+            pass
+        return y
+
+    assert function().cpu().unique().tolist() == [2]
+
+
+@pytest.mark.parametrize("write", [torch.Tensor.zero_, lambda x: x.copy_(torch.zeros(5000))])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("vulkan", marks=needs_vulkan)])
+def test_a_write_that_nothing_announces_gives_no_wrong_value(write, device):
+    x, flags = torch.ones(5000, device=device), []
+
+    def wait_and_write():
+        while not flags:
+            pass
+        flags.append(write(x))
+
+    @tkops.fuse
+    def function():
+        y = x * 2
+        flags.append("read")
+        while len(flags) < 2:
+            pass
+        return y.tolist()[-1]
+
+    threading.Thread(target=wait_and_write).start()
+    if device == "vulkan" or torch.__version__ >= "2.13":
+        assert function() == 2
+    else:
+        with pytest.raises(RuntimeError, match="was changed"):
+            function()
+
+
+def test_a_write_through_an_old_pointer_raises():
+    x = torch.ones(5000)
+    address = x.data_ptr()
+    with pytest.raises(RuntimeError, match=r"was changed.*data_ptr"):
+        tkops.fuse(lambda: (x * 2, ctypes.memset(address, 0, x.nbytes)))()
+
+
+def test_a_thread_that_only_reads_an_input_changes_nothing(device):
+    run_python(f"""
+        import io, sys, threading, torch, tkops
+        sys.setswitchinterval(1e-5)
+        weight, results = torch.ones(5000, device="{device}"), []
+        address, step = weight.data_ptr(), tkops.fuse(lambda: weight * 2 + 1)
+        thread = threading.Thread(target=lambda: results.extend(step() for _ in range(3000)))
+        thread.start()
+        while thread.is_alive():
+            torch.save(weight, io.BytesIO())
+            assert weight.data_ptr() == address
+        assert sum(results).cpu().unique().tolist() == [9000]
+    """)
+
+
+def test_a_child_forked_beside_a_fused_thread_goes_on():
+    run_python(
+        """
+        import os, threading, torch, tkops
+        torch.set_num_threads(1)
+        weight, stop = torch.ones(1 << 20), []
+        step = tkops.fuse(lambda: weight * 2 + 1)
+
+        def work():
+            while not stop:
+                step()
+
+        threading.Thread(target=work).start()
+        for _ in range(5):
+            if os.fork() == 0:
+                os._exit(int(step()[0] != 3 or weight.add_(0).numpy()[0] != 1))
+            stop += [True] * os.wait()[1]
+        assert not stop
+        stop.append(True)
+        """,
+        timeout=60,
+    )
+
+
 def test_an_input_stays_where_it_is_and_is_left_as_it_was(device):
     x = torch.ones(5000, device=device)
     address = x.data_ptr()
     assert tkops.fuse(lambda: (x * 2, x.data_ptr(), x * 3))()[1] == address == x.data_ptr()
-    assert not torch._C._is_cow_tensor(x)
     assert x.resize_(9000)[:5000].sum().item() == 5000
 
 
@@ -235,8 +326,12 @@ def test_an_error_of_the_cpus_kernel_comes_from_its_call(call):
     assert function(torch.arange(1, 4)).tolist() == [4, 6, 8]
 
 
+def test_a_number_that_only_the_cpu_takes():
+    assert tkops.fuse(lambda x: x**1e39)(torch.arange(3)).tolist() == [0, 1, float("inf")]
+
+
 @needs_vulkan
-def test_so_does_one_for_a_dtype_that_the_device_lacks():
+def test_an_error_for_a_dtype_that_the_device_lacks_comes_from_its_call():
     run_python(
         """
         import pytest, torch, tkops

@@ -184,6 +184,23 @@ def test_a_fused_method_is_a_method():
         assert twin.explain(x).groups == [["mul", "add"]]
 
 
+def test_a_fused_module_keeps_the_plain_one_alive_and_stays_fused():
+    seen, module = [], nn.LazyLinear(2)
+    module.register_load_state_dict_pre_hook(lambda *_: seen.append("loading"))
+    module = tkops.fuse(module)
+    module(torch.ones(3))
+    module.load_state_dict(module.state_dict())
+    assert seen == ["loading"]
+    assert is_fused(module, torch.ones(3))
+
+
+def test_a_generator_stays_one_for_other_decorators():
+    def values(x):
+        yield x * 2
+
+    assert not next(torch.no_grad()(tkops.fuse(values))(Scale().weight)).requires_grad
+
+
 def test_each_explains_itself():
     x = random((5, 8))
     for explanation in (

@@ -80,6 +80,14 @@ def test_autocast_can_be_switched_off_before_vulkan_is_used():
 
 
 @needs_vulkan
+def test_a_storages_bytes_are_swapped():
+    for device in ("vulkan", "cpu"):
+        x = torch.tensor([1, 2], dtype=torch.int16, device=device)
+        x.untyped_storage().byteswap(torch.int16)
+        assert x.tolist() == [256, 512]
+
+
+@needs_vulkan
 def test_autocast_switched_off_as_a_block_a_decorator_and_compiled():
     def block(x):
         with torch.autocast(device_type=x.device.type, enabled=False):

@@ -77,7 +77,7 @@ def _fused_function(function: Callable[..., Any]) -> Callable[..., Any]:
     return fused
 
 
-_OWN_ATTRIBUTES = {"__wrapped__", "explain", "__class__", "__call__", "__get__", "__reduce_ex__"}
+_OWN_ATTRIBUTES = {"_plain", "explain", "__class__", "__call__", "__get__", "__reduce_ex__"}
 
 
 class _FusedMethod:
@@ -86,56 +86,56 @@ class _FusedMethod:
     It passes for the method that it wraps, because TorchScript and Dynamo take nothing else.
     """
 
-    __wrapped__: Callable[..., Any]
+    _plain: Callable[..., Any]
 
-    def __init__(self, method: Callable[..., Any]) -> None:
-        object.__setattr__(self, "__wrapped__", method)
+    def __init__(self, method: Callable[..., Any], instance: object = None) -> None:
+        bound = method if instance is None else types.MethodType(method, instance)
+        object.__setattr__(self, "_plain", bound)
 
     @property
     def __call__(self) -> Callable[..., Any]:
-        return _in_scope(self.__wrapped__)
+        return _in_scope(self._plain)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
-        return _explain(self.__wrapped__, *args, **kwargs)
+        return _explain(self._plain, *args, **kwargs)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return type(self.__wrapped__)
+        return type(self._plain)
 
     def __getattribute__(self, name: str) -> Any:
         own = super().__getattribute__
-        return own(name) if name in _OWN_ATTRIBUTES else getattr(own("__wrapped__"), name)
+        if name == "__wrapped__":
+            return own("_plain")
+        return own(name) if name in _OWN_ATTRIBUTES else getattr(own("_plain"), name)
 
     def __setattr__(self, name: str, value: object) -> None:
-        setattr(self.__wrapped__, name, value)
+        setattr(self._plain, name, value)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        return fuse, (self.__wrapped__,)
+        return fuse, (self._plain,)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _FusedMethod) and self.__wrapped__ == other.__wrapped__
+        return isinstance(other, _FusedMethod) and self._plain == other._plain
 
     def __hash__(self) -> int:
-        return hash(self.__wrapped__)
+        return hash(self._plain)
 
     def __repr__(self) -> str:
-        return f"tkops.fuse({self.__wrapped__!r})"
+        return f"tkops.fuse({self._plain!r})"
 
 
-def _unbound_method(function: Callable[..., Any]) -> _FusedMethod:
-    # Dynamo takes `self` for the function, and so would find none of its attributes.
-    class UnboundMethod(_FusedMethod):
-        def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
-            if instance is None:
-                return self
-            if is_dynamo_compiling():  # it cannot make a method
-                return functools.partial(function, instance)
-            return _FusedMethod(types.MethodType(function, instance))
+class _UnboundMethod(_FusedMethod):
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+        if instance is None:
+            return self
+        if is_dynamo_compiling():
+            # Dynamo cannot make a method, and may have taken `self` for the function already.
+            return functools.partial(getattr(self, "_plain", self), instance)
+        return _FusedMethod(self._plain, instance)
 
-        def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-            return function.__qualname__
-
-    return UnboundMethod(function)
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return self._plain.__qualname__
 
 
 def _is_defined_in_class(function: Callable[..., Any]) -> bool:
@@ -146,7 +146,8 @@ def _is_defined_in_class(function: Callable[..., Any]) -> bool:
 @functools.lru_cache(maxsize=256)
 def _fused_class(kind: Any) -> Any:
     class FusedModule(kind):  # type: ignore[misc]
-        _is_fused_by_tkops = True
+        __slots__ = ("_unfused",)  # which must live on, because its hooks hold it weakly
+        cls_to_become = None  # or a lazy module would stop being fused
         explain = getattr(kind, "explain", _explain)
 
         def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -160,6 +161,9 @@ def _fused_class(kind: Any) -> Any:
             plain = tuple(kind if argument is FusedModule else argument for argument in args)
             return _load_fused_module, (make, plain), *state
 
+        def __del__(self) -> None:
+            """The plain module, which outlives this one, closes what they share."""
+
     # Libraries tell layers and models apart by name.
     for name in ("__name__", "__qualname__", "__module__", "__doc__"):
         setattr(FusedModule, name, getattr(kind, name))
@@ -172,11 +176,12 @@ def _load_fused_module(make: Callable[..., Any], args: tuple[Any, ...]) -> Any:
 
 
 def _fused_module(module: torch.nn.Module) -> torch.nn.Module:
-    if hasattr(type(module), "_is_fused_by_tkops"):
+    if hasattr(type(module), "_unfused"):
         return module
     kind: type = type(module)
     fused: torch.nn.Module = object.__new__(_fused_class(kind))
     object.__setattr__(fused, "__dict__", vars(module))
+    object.__setattr__(fused, "_unfused", module)
     return fused
 
 
@@ -194,20 +199,22 @@ def fuse(function: Any) -> Any:
     """
     if is_dynamo_compiling() or isinstance(function, _FusedMethod):
         return function
-    _torch_private.end_chains_at_stream_calls()
+    _torch_private.end_chains_outside_dispatcher()
     if isinstance(function, staticmethod | classmethod):
         return type(function)(fuse(function.__func__))
     if not callable(function):
         raise TypeError(f"fuse() takes a function, a method or a module, not {function!r}")
     if isinstance(function, torch.nn.Module):
         return _fused_module(function)
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        return function  # none of it runs within its call, and decorators go by its kind
     if inspect.ismethod(function):
         return _FusedMethod(function)
-    return _unbound_method(function) if _is_defined_in_class(function) else _fused_function(function)
+    return _UnboundMethod(function) if _is_defined_in_class(function) else _fused_function(function)
 
 
 def compile_graph(graph: "GraphModule", example_inputs: Sequence[Any]) -> Callable[..., Any]:
     """``torch.compile(model, backend="tkops")``."""
     del example_inputs  # kernels are chosen as the graph runs, whatever its sizes
-    _torch_private.end_chains_at_stream_calls()
+    _torch_private.end_chains_outside_dispatcher()
     return _fused_function(graph.forward)

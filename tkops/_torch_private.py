@@ -1,7 +1,9 @@
 """All that the Python code takes from PyTorch's private names. See test/test_torch_private.py."""
 
+import contextlib
 import functools
 import inspect
+import pkgutil
 import threading
 import warnings
 from collections.abc import Callable
@@ -84,9 +86,9 @@ class _VulkanAutocast(torch.autocast):
 
 def _new_autocast(cls: type, /, *args: Any, **kwargs: Any) -> Any:
     device = args[0] if args else kwargs.get("device_type")
-    return object.__new__(
-        _VulkanAutocast if cls is torch.autocast and _names_vulkan(device) else cls
-    )
+    # Dynamo makes a subclass of PyTorch's own, for which no __init__ follows.
+    is_stock = cls.__module__ == torch.autocast.__module__
+    return object.__new__(_VulkanAutocast if is_stock and _names_vulkan(device) else cls)
 
 
 def _amend_autocast() -> None:
@@ -100,6 +102,7 @@ def _amend_for_vulkan_tensors() -> None:
     with _amending:
         if torch.UntypedStorage.__new__ is not _new_storage:  # or another thread came first
             _amend_printing()
+            _amend_byteswap()
             _set_constructor(torch.UntypedStorage, _new_storage)
 
 
@@ -112,6 +115,20 @@ def _amend_printing() -> None:
         return stock(self.cpu() if self.is_vulkan else self, *args, **kwargs)
 
     torch._tensor_str._tensor_str = text
+
+
+def _amend_byteswap() -> None:
+    """PyTorch's follows the storage's pointer on the host."""
+    stock: Callable[..., None] = torch.UntypedStorage.byteswap
+
+    @functools.wraps(stock)
+    def byteswap(self: torch.UntypedStorage, dtype: torch.dtype) -> None:
+        on_host = self.cpu() if _names_vulkan(self.device) else self
+        stock(on_host, dtype)
+        if on_host is not self:
+            self.copy_(on_host)
+
+    setattr(torch.UntypedStorage, stock.__name__, byteswap)
 
 
 def _new_storage(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -141,34 +158,44 @@ def _restore(storage: Any, location: str) -> Any:
     return storage.to(device=torch.device(location)) if _names_vulkan(location) else None
 
 
-# What orders a CUDA stream's work, or runs it, where the dispatcher does not see. The classes of
-# torch.cuda call these through super(). Not every build or version has all.
-_STREAM_METHODS = {
-    "Event": ["record"],
-    "Stream": ["record_event", "wait_stream", "query", "synchronize"],
-    "_CudaEventBase": ["record"],
-    "_CudaStreamBase": ["query", "synchronize"],
-    "_CUDAGraph": ["capture_begin", "capture_end", "capture_end_pre", "replay"],
-    "_acceleratorGraph": ["capture_begin", "capture_end", "replay"],
+# The functions, written in C, at which a fused chain ends because the dispatcher does not see what
+# they do. Not every build or version has all. torch.cuda's classes call theirs through super().
+_CHAIN_ENDS: dict[str, dict[str, str]] = {
+    "gives out memory": {
+        "torch._C.TensorBase": "data_ptr numpy apply_ map_ map2_",
+        "torch._C.StorageBase": "data_ptr resize_ _byteswap _set_from_file _swap_data_ptr_ "
+        "_share_fd_cpu_ _share_filename_cpu_ _share_cuda_",
+        "torch._C": "_to_dlpack _to_dlpack_versioned",
+    },
+    "needs the work to be in its stream": {
+        "torch._C.Event": "record",
+        "torch._C.Stream": "record_event wait_stream query synchronize",
+        "torch._C._CudaEventBase": "record",
+        "torch._C._CudaStreamBase": "query synchronize",
+        "torch._C._CUDAGraph": "capture_begin capture_end capture_end_pre replay",
+        "torch._C._acceleratorGraph": "capture_begin capture_end replay",
+        "torch._C": "_cuda_synchronize _accelerator_synchronizeDevice",
+    },
+    # No other thread can know that a call has read its inputs, but by way of one of these.
+    "lets another thread go on": {
+        "torch._C._EngineBase": "run_backward",
+        "_thread": "start_new_thread start_joinable_thread",
+        "_thread.LockType": "release __exit__",
+        "_thread.RLock": "release __exit__ _release_save",
+        "_queue.SimpleQueue": "put put_nowait",
+        "time": "sleep",
+    },
+    "changes the arithmetic": {"torch._C": "set_flush_denormal"},
 }
-_STREAM_FUNCTIONS = ["_cuda_synchronize", "_accelerator_synchronizeDevice"]
 
 
 @functools.cache
-def end_chains_at_stream_calls() -> None:
-    """Have a fused chain launched before anything that counts on it being in its stream."""
-
-    def amended(stock: Callable[..., Any], name: str) -> Callable[..., Any]:
-        @functools.wraps(stock)
-        def call(*args: Any, **kwargs: Any) -> Any:
-            _C.end_chain(f"{name} needs the work to be in its stream")
-            return stock(*args, **kwargs)
-
-        return call
-
-    for kind, names in _STREAM_METHODS.items():
-        owner = getattr(torch._C, kind, object)
-        for name in vars(owner).keys() & names:
-            _C.set_type_attribute(owner, name, amended(getattr(owner, name), name))
-    for name in vars(torch._C).keys() & _STREAM_FUNCTIONS:
-        setattr(torch._C, name, amended(getattr(torch._C, name), "synchronize"))
+def end_chains_outside_dispatcher() -> None:
+    """Have a fused chain run before anything that counts on its calls having been made."""
+    for reason, owners in _CHAIN_ENDS.items():
+        for owner, names in owners.items():
+            with contextlib.suppress(AttributeError):
+                members = vars(pkgutil.resolve_name(owner))
+                for name in members.keys() & names.split():
+                    with contextlib.suppress(TypeError):  # another library has wrapped it
+                        _C.end_chains_at(members[name], f"{name} {reason}")

@@ -10,6 +10,7 @@
 
 #include "dispatch/collectives.h"
 #include "dispatch/tensors_in.h"
+#include "fuse/tripwire.h"
 #include "vulkan/mirror.h"
 
 namespace tk {
@@ -163,7 +164,10 @@ void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
     });
   }
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
-  for (const at::Tensor& tensor : written) mirror.write_back(tensor);
+  for (const at::Tensor& tensor : written) {
+    Tripwire::trip(tensor);
+    mirror.write_back(tensor);
+  }
   if (device.is_vulkan())
     move_results(schema, std::span(*stack).last(schema.returns().size()), mirror, on_cpu, device);
 }

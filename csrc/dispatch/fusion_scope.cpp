@@ -36,6 +36,10 @@ FusionScope::~FusionScope() {
   open_recording = previous_;
 }
 
+void FusionScope::end_chain(std::string_view reason) noexcept {
+  if (open_recording != nullptr) open_recording->flush_quietly(reason);
+}
+
 Recording* FusionScope::recording() {
   if (open_recording == nullptr) return nullptr;
   const c10::impl::LocalDispatchKeySet keys = c10::impl::tls_local_dispatch_key_set();

@@ -28,6 +28,9 @@ class FusionScope {
   /// Ends the chain. The destructor does too, but cannot report a failure.
   void finish() const;
 
+  /// Splits this thread's chain, if it has one. A failure is left for its results to raise.
+  static void end_chain(std::string_view reason) noexcept;
+
   /// Null unless a scope is open, and not paused, on this thread.
   static Recording* recording();
 

@@ -48,6 +48,7 @@ void run(std::shared_ptr<Call> call, c10::Stack& stack) {
     pause.emplace();
   }
   const Overload& overload = *call->overload;
+  if (overload.written >= 0) Tripwire::trip(overload.arguments(stack)[overload.written].toTensor());
   if (call->device.is_cpu()) return run_reference(overload, stack);
   const OnDevice on_device(call->device);
   Backend& backend = *backend_for(call->device);

@@ -5,6 +5,7 @@
 #include "dispatch/boxed.h"
 #include "dispatch/fallback.h"
 #include "dispatch/run.h"
+#include "fuse/tripwire.h"
 #include "vulkan/transfer.h"
 
 namespace tk {
@@ -26,6 +27,7 @@ void copy_in_place(const Overload& overload, c10::Stack& stack) {
     if (!call->error && !call->program.computes_with_complex()) return run(std::move(call), stack);
   }
   const std::span<c10::IValue> arguments = overload.arguments(stack);
+  Tripwire::trip(arguments[0].toTensor());
   vulkan::copy_through_host(arguments[0].toTensor(), arguments[1].toTensor());
   overload.finish(stack, arguments[0]);
 }

@@ -2,6 +2,7 @@
 // and is caught below it. Any other ends the chain first, unless it is only a view or made of
 // others.
 
+#include <ATen/SavedTensorHooks.h>
 #include <torch/csrc/autograd/function.h>
 
 #include "dispatch/boxed.h"
@@ -47,6 +48,8 @@ struct CloseScope final : torch::autograd::FunctionPostHook {
 
 void fuse_backward(const at::Tensor& result) {
   if (result.is_cpu() || result.is_view()) return;
+  // Unpacking what it saved would run a user's code, such as a checkpoint's, inside the scope.
+  if (at::SavedTensorDefaultHooks::get_hooks()) return;
   const auto& node = result.grad_fn();
   if (!node || !node->post_hooks().empty()) return;
   node->add_pre_hook(std::make_unique<OpenScope>());

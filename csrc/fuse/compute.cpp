@@ -77,6 +77,9 @@ void on_stream(c10::Stream stream, const Work& work) {
 
 void run(const Group& group, std::optional<Plan>& plan, std::span<const Step> steps,
          const Setting& setting) {
+  for (const Member& member : group.members) {
+    if (steps[member.step].input) steps[member.step].input->check_unchanged();
+  }
   const Step& first = steps[group.members[group.outputs.front()].step];
   Backend* const backend = setting.find_backend(first.call->device);
   if (backend == nullptr) return run_in_tiles(group, steps);

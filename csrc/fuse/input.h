@@ -22,7 +22,10 @@ struct Layout {
 };
 
 /// A tensor's values as they were when a call read them, whatever becomes of the tensor. It holds
-/// a copy of them, or else their memory and a Tripwire.
+/// a copy of them, or else their storage.
+///
+/// A storage is safe because the chain ends before anything that could write to it: an operator, a
+/// Tripwire, or one of the Python functions that tkops/_torch_private.py lists.
 class Input {
  public:
   /// Gives nothing if the values can be neither guarded nor cheaply copied.
@@ -34,17 +37,26 @@ class Input {
   /// Whether the tensor has these values now.
   [[nodiscard]] bool stands_for(const at::Tensor& tensor) const;
 
+  /// Raises if it can tell that a write has got past all that, as one through an old pointer does.
+  void check_unchanged() const;
+
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const void* address() const { return address_; }
 
  private:
   Input() = default;
 
+  void hold(const c10::Storage& storage, Recording& reader);
+  [[nodiscard]] uint64_t sample() const;
+
   Layout layout_;
   const void* origin_ = nullptr;
   const void* address_ = nullptr;
   c10::DataPtr copy_;
   std::optional<Tripwire> tripwire_;
+  const void* memory_ = nullptr;  // the storage's, when it was read
+  size_t memory_bytes_ = 0;
+  uint64_t sample_ = 0;
 };
 
 }  // namespace tk

@@ -1,5 +1,6 @@
 #include "fuse/tiles.h"
 
+#include <ATen/MemoryOverlap.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/ones.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
@@ -47,6 +48,18 @@ bool can_pin_dtype(const Call& call, ArgumentList arguments) {
            return is_operand(argument, call.device) &&
                   is_inexact(argument.toTensor().scalar_type());
          });
+}
+
+// The CPU casts an expanded operand to a dense one, whose strides then help to decide the result's.
+bool casts_expanded_operand(const Call& call, ArgumentList arguments) {
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    if (call.read_as[index] == ScalarType::Undefined) continue;
+    const at::Tensor& operand = arguments[index].toTensor();
+    if (operand.scalar_type() != call.read_as[index] &&
+        at::has_internal_overlap(operand) == at::MemOverlap::Yes)
+      return true;
+  }
+  return false;
 }
 
 // Meanings follow CUDA, and the CPU refuses some dtypes and numbers that it takes. So the CPU's
@@ -151,7 +164,8 @@ class Tiling {
   [[nodiscard]] bool adopt(size_t member, const at::Tensor& value) const {
     const Step& step = steps_[group_.members[member].step];
     if (value.strides() != step.call->strides || value.storage_offset() != 0 ||
-        !value.storage().resizable() || value.storage().use_count() > 1 || value.use_count() > 1)
+        !value.storage().resizable() || value.storage().nbytes() < step.storage.nbytes() ||
+        value.storage().use_count() > 1 || value.use_count() > 1)
       return false;
     step.storage.set_data_ptr_noswap(
         value.storage().set_data_ptr(c10::DataPtr(value.storage().mutable_data(), c10::kCPU)));
@@ -203,6 +217,7 @@ bool is_tileable(const Call& call) {
 bool can_run_later(Call& call, ArgumentList arguments) {
   if (!call.can_run_later) {
     call.can_run_later.emplace(!call.may_raise && can_pin_dtype(call, arguments) &&
+                               !casts_expanded_operand(call, arguments) &&
                                kernel_accepts(call, arguments));
   }
   return *call.can_run_later;

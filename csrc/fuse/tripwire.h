@@ -1,40 +1,39 @@
 #pragma once
 
-#include <c10/core/Storage.h>
+#include <ATen/core/Tensor.h>
 
 #include <memory>
-#include <optional>
 
 namespace tk {
 
 class Recording;
 
-/// Keeps a storage's values for a recording that has yet to read them. Whoever asks for a pointer
-/// to write through, on any thread and by any route, flushes the recording first. The memory does
-/// not move, and it outlasts a storage that is resized.
+/// Says that a recording has yet to read a storage, so that a writer on another thread, or in an
+/// extension, can flush it first. tkops' own writes do. From PyTorch 2.13 on every write does, by
+/// the storage's materializer.
 ///
-/// Setting and dropping one take a lock of their own, under which no other is taken.
+/// Copy-on-write, the one hook before that, cannot serve: it changes a storage's pointer with no
+/// lock, and so corrupts one that another thread only reads.
 class Tripwire {
  public:
-  /// Gives nothing if the memory can be reached without asking the storage, as NumPy's can.
-  static std::optional<Tripwire> set(const c10::Storage& storage, Recording& reader);
+  Tripwire(c10::Storage storage, Recording& reader);
 
-  /// Whether it guards what is now this storage's memory.
-  [[nodiscard]] bool guards(const c10::Storage& storage) const;
+  /// Flushes the storage's readers. Call it with no recording's lock held.
+  static void trip(c10::StorageImpl* storage);
 
-  class Hook;
+  /// As trip(), for a tensor that is about to be written.
+  static void trip(const at::Tensor& written);
+
+  [[nodiscard]] const c10::Storage& storage() const { return storage_; }
 
  private:
   struct Release {
-    const Recording* reader;
-    void operator()(Hook* hook) const;
+    c10::StorageImpl* storage;
+    void operator()(const Recording* reader) const;
   };
 
-  Tripwire(c10::Storage storage, Hook& hook, const Recording& reader);
-
   c10::Storage storage_;
-  const void* memory_;
-  std::unique_ptr<Hook, Release> hook_;
+  std::unique_ptr<const Recording, Release> entry_;
 };
 
 }  // namespace tk

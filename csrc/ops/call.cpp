@@ -77,7 +77,9 @@ std::shared_ptr<Call> describe_anew(const Overload& overload, ArgumentList argum
   try {
     Formula formula(*call, arguments);
     formula.finish(overload.op->meaning(formula));
-  } catch (const c10::Error& error) {
+  } catch (const std::bad_alloc&) {
+    throw;  // which says nothing about the call
+  } catch (const std::exception& error) {
     call->error = Failure::of(error);
     call->pinned = true;
   }

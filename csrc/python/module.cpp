@@ -6,7 +6,7 @@
 #include "dispatch/accelerate.h"
 #include "dispatch/fusion_scope.h"
 #include "dispatch/run.h"
-#include "fuse/recording.h"
+#include "python/chain_ends.h"
 #include "python/fast_call.h"
 #include "python/forwarder.h"
 #include "vulkan/exit.h"
@@ -44,17 +44,6 @@ std::vector<std::string> explain(const py::object& function, const py::tuple& ar
   const FusionScope scope(&log);
   finish_chain(scope, PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
   return {log};
-}
-
-void end_chain(std::string_view reason) {
-  if (Recording* const recording = FusionScope::recording()) recording->flush(reason);
-}
-
-// As setattr(), which a type that is written in C refuses.
-void set_type_attribute(const py::type& type, const char* name, const py::object& value) {
-  auto* const object = reinterpret_cast<PyTypeObject*>(type.ptr());
-  py::reinterpret_borrow<py::dict>(object->tp_dict)[name] = value;
-  PyType_Modified(object);
 }
 
 std::vector<std::string> operator_names() {
@@ -113,8 +102,7 @@ PYBIND11_MODULE(_C, module) {
        {}}};
   PyModule_AddFunctions(module.ptr(), methods.data());
   module.def("explain", explain);
-  module.def("end_chain", end_chain, ReleaseGil());
-  module.def("set_type_attribute", set_type_attribute);
+  module.def("end_chains_at", end_chains_at);
   module.def("operator_names", operator_names);
   module.def("make_fast_call", make_fast_call);
   module.def("make_forwarder", make_forwarder);
