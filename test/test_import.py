@@ -63,7 +63,7 @@ assert changed() == {"vulkan", "__new__"}, changed()
 assert tkops.vulkan.is_available()
 assert "__new__" not in vars(torch.UntypedStorage)
 torch.ones(1, device="vulkan")
-assert changed() == {"vulkan", "__new__", "_tensor_str"}, changed()
+assert changed() == {"vulkan", "__new__", "_tensor_str", "byteswap"}, changed()
 assert kernels() == stock_kernels, kernels() - stock_kernels
 """
     )

@@ -129,10 +129,12 @@ class _UnboundMethod(_FusedMethod):
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         if instance is None:
             return self
-        if is_dynamo_compiling():
-            # Dynamo cannot make a method, and may have taken `self` for the function already.
-            return functools.partial(getattr(self, "_plain", self), instance)
-        return _FusedMethod(self._plain, instance)
+        if not is_dynamo_compiling():
+            return _FusedMethod(self._plain, instance)
+        try:  # Dynamo cannot make a method
+            return functools.partial(self._plain, instance)
+        except AttributeError:  # it has taken `self` for the function already
+            return functools.partial(self, instance)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         return self._plain.__qualname__
