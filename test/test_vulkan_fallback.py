@@ -144,6 +144,8 @@ def packed(x):
         lambda x: torch.atan2(x, torch.tensor(2.0)),
         lambda x: torch.remainder(torch.tensor(2.0), x),
         lambda x: x.fmod_(torch.tensor(2.0)),
+        lambda x: functional.mse_loss(x.sum(), torch.tensor(2.0)),
+        lambda x: x.int().__irshift__(torch.tensor(1)),
         lambda x: x[torch.tensor([2, 0])],
         lambda x: x[torch.tensor([True, False, True]), index(x, 1)],
         lambda x: x.index_put_((torch.tensor([1]),), torch.tensor(2.0)),
@@ -160,6 +162,46 @@ def test_a_cpu_operand_is_taken_where_cuda_takes_it(mix):
     got = mix(x.to(V))
     assert got.is_vulkan
     assert_same(got, mix(x), exact=False)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda c, value: c.fill_(value),
+        lambda c, value: c.index_put_((torch.tensor([0, 1]),), value),
+        lambda c, value: c.masked_fill_(c > 1, value),
+        lambda c, value: c.index_fill_(0, torch.tensor([2]), value),
+    ],
+)
+def test_a_0_dim_value_can_be_written_to_a_cpu_tensor(write):
+    value = torch.tensor(7.0)
+    assert_same(write(torch.arange(3.0), value.to(V)), write(torch.arange(3.0), value))
+
+
+@pytest.mark.parametrize("layer", [nn.Conv1d, nn.ConvTranspose1d])
+def test_a_trace_keeps_its_convolutions(layer):
+    model, x = layer(2, 3, 3), random((1, 2, 9))
+    want = model(x)
+    traced = torch.jit.trace(model.to(V), torch.zeros_like(x).to(V))
+    assert_same(traced(x.to(V)), want, exact=False)
+
+
+@pytest.mark.filterwarnings("ignore:.*an autograd kernel was not registered")
+def test_another_librarys_cpu_kernels():
+    library = torch.library.Library("tk_test_cpu_only", "DEF")
+    for schema, kernel in {
+        "square(Tensor x) -> Tensor": lambda x: x * x,
+        "whole_and_tail(Tensor x) -> (Tensor, Tensor)": lambda x: ((y := x + 1), y[1:]),
+        "look_up(Tensor x, Dict(str, Tensor) table) -> Tensor": lambda x, table: x + table["a"],
+    }.items():
+        library.impl(library.define(schema), kernel, "CPU")
+    ops, x = torch.ops.tk_test_cpu_only, torch.ones(3, device=V, requires_grad=True)
+    (ops.square(x) + x).sum().backward()
+    assert x.grad.tolist() == [3] * 3
+    first, tail = ops.whole_and_tail(x.detach())
+    first[1] = 0
+    assert tail.tolist() == [0, 2]
+    assert ops.look_up(x.detach(), {"a": x.detach()}).tolist() == [2] * 3
 
 
 def foreign_tensors():
@@ -187,6 +229,15 @@ def test_what_vulkan_cannot_hold_is_refused_by_name():
         x.to_sparse()
     with pytest.raises(NotImplementedError, match=r"batch_norm_stats has no .* none for the CPU"):
         torch.batch_norm_stats(x, 1e-5)
+
+
+def test_operators_that_read_pointers_on_the_host_are_refused():
+    x = torch.ones(9, device=V)
+    with pytest.raises(NotImplementedError, match="takes only plain CPU tensors"):
+        torch.choose_qparams_optimized(x, 9, 10, 0.1, 4)
+    with pytest.raises(NotImplementedError, match="takes only plain CPU tensors"):
+        torch._sobol_engine_initialize_state_(x.long().expand(30, 9).t(), 9)
+    assert torch.quasirandom.SobolEngine(1).draw(2).tolist() == [[0], [0.5]]
 
 
 def test_the_cpus_autocast_leaves_it_alone():

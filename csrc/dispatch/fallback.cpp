@@ -1,6 +1,7 @@
 #include "dispatch/fallback.h"
 
 #include <ATen/core/LegacyTypeDispatch.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/record_function.h>
 #include <c10/util/env.h>
 
@@ -80,8 +81,12 @@ bool may_stay_on_cpu(const c10::OperatorHandle& op, const c10::Argument& argumen
   if (*argument.type() == *c10::ListType::ofOptionalTensors()) return true;  // x[indices]
   if (is_one_of(argument.name(), {"input_lengths", "target_lengths"})) return true;
   if (op.schema().name() == "aten::bernoulli_") return true;
+  const bool is_elementwise =
+      op.hasTag(at::Tag::pointwise) ||
+      is_one_of(op.schema().name(), {"aten::mse_loss", "aten::smooth_l1_loss", "aten::huber_loss",
+                                     "aten::__ilshift__", "aten::__irshift__"});
   return tensor.dim() == 0 &&
-         (op.hasTag(at::Tag::pointwise) || is_one_of(argument.name(), {"value", "values", "lr"}));
+         (is_elementwise || is_one_of(argument.name(), {"value", "values", "lr"}));
 }
 
 // The device that the arguments ask for, or else that of the first Vulkan tensor.
@@ -113,9 +118,16 @@ vulkan::Mirror mirror_of(std::span<const at::Tensor> tensors) {
   return vulkan::Mirror(tensors);
 }
 
-void move_results(const c10::FunctionSchema& schema, Arguments results,
-                  const vulkan::Mirror& mirror, std::span<const at::Tensor> on_cpu,
-                  c10::Device device) {
+void move_results(const c10::FunctionSchema& schema, Arguments results, vulkan::Mirror& mirror,
+                  std::span<const at::Tensor> on_cpu, c10::Device device) {
+  std::unordered_set<const c10::StorageImpl*> seen;
+  for (const c10::IValue& result : results) {
+    for_each_tensor(result, [&](const at::Tensor& tensor) {
+      if (tensor.has_storage() && !tensor._is_zerotensor() &&
+          !seen.insert(tensor.storage().unsafeGetStorageImpl()).second)
+        mirror.share(tensor.storage(), device);
+    });
+  }
   for (c10::IValue& result : results) {
     result = map_tensors(result, [&](const at::Tensor& tensor) {
       TORCH_CHECK_NOT_IMPLEMENTED(
@@ -130,9 +142,54 @@ void move_results(const c10::FunctionSchema& schema, Arguments results,
   }
 }
 
+// Another library's operator that has no gradient of its own gets that of the calls in its kernel.
+// Those see only the CPU's copies, so autograd has to see the copying too.
+bool run_in_sight_of_autograd(const c10::OperatorHandle& op, c10::Stack& stack) {
+  const c10::FunctionSchema& schema = op.schema();
+  if (!at::GradMode::is_enabled() || op.operator_name().getNamespace() == "aten" ||
+      c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradOther) || is_collective(op))
+    return false;
+  const Arguments arguments = std::span(stack).last(schema.arguments().size());
+  std::optional<c10::Device> device;
+  for (const c10::IValue& argument : arguments) {
+    for_each_tensor(argument, [&](const at::Tensor& tensor) {
+      if (tensor.is_vulkan() && tensor.requires_grad()) device = tensor.device();
+    });
+  }
+  if (!device) return false;
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      !schema.hasAnyAliasInfo(), schema.name(),
+      " writes to or views a Vulkan tensor, and has no gradient of its own; "
+      "register one, or call it under torch.no_grad()");
+  report_fallback(schema.name());
+  for (c10::IValue& argument : arguments)
+    argument = map_tensors(argument, [](const at::Tensor& tensor) { return tensor.cpu(); });
+  op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
+  for (c10::IValue& result : std::span(stack).last(schema.returns().size()))
+    result = map_tensors(result, [&](const at::Tensor& tensor) { return tensor.to(*device); });
+  return true;
+}
+
 }  // namespace
 
+bool write_value_to_cpu(const c10::OperatorHandle& op, c10::Stack& stack) {
+  const c10::FunctionSchema& schema = op.schema();
+  const Arguments arguments = std::span(stack).last(schema.arguments().size());
+  auto index = schema.argumentIndexWithName("value");
+  if (!index) index = schema.argumentIndexWithName("values");
+  if (!index || op.operator_name().getNamespace() != "aten" || !arguments.front().isTensor() ||
+      !arguments.front().toTensor().is_cpu() || !arguments[*index].isTensor())
+    return false;
+  const at::Tensor value = arguments[*index].toTensor();
+  if (!value.is_vulkan() || value.dim() != 0) return false;
+  const at::AutoDispatchBelowADInplaceOrView below;
+  arguments[*index] = value.cpu();
+  op.callBoxed(stack);
+  return true;
+}
+
 void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
+  if (write_value_to_cpu(op, *stack) || run_in_sight_of_autograd(op, *stack)) return;
   // Neither autograd nor the CPU's autocast has any business with the copies.
   const at::AutoDispatchBelowADInplaceOrView below;
   const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
@@ -156,7 +213,7 @@ void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
   report_fallback(schema.name());
 
   const c10::Device device = result_device(arguments, on_vulkan);
-  const vulkan::Mirror mirror = mirror_of(on_vulkan);
+  vulkan::Mirror mirror = mirror_of(on_vulkan);
   for (c10::IValue& argument : arguments) {
     if (argument.isDevice()) argument = c10::Device(c10::kCPU);
     argument = map_tensors(argument, [&](const at::Tensor& tensor) {

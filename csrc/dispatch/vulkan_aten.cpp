@@ -15,10 +15,9 @@ using c10::DispatchKey;
 
 // aten builds these for unknown devices in ways that fail, that skip a check, that overflow on the
 // way to a finite result, or that are far slower than the CPU's kernel.
-constexpr std::array kAlwaysOnHost{
-    "convolution",       "convolution_backward", "_convolution", "native_layer_norm",
-    "native_group_norm", "mode.values",          "addr_",        "ldexp.Tensor",
-    "ldexp.out"};
+constexpr std::array kAlwaysOnHost{"convolution_backward", "_convolution", "native_layer_norm",
+                                   "native_group_norm",    "mode.values",  "addr_",
+                                   "ldexp.Tensor",         "ldexp.out"};
 
 void copy_in_place(const Overload& overload, c10::Stack& stack) {
   if (!is_transfer(overload, stack)) {
@@ -40,12 +39,19 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
     return overload.twin.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, stack);
   }
   std::shared_ptr<Call> call = describe_stack(overload, stack);
+  if (call->error && write_value_to_cpu(overload.twin, stack)) return;
   try {
     call->raise_any_error();
   } catch (const Unsupported&) {
     return on_host(overload.twin, &stack);
   }
   run(std::move(call), stack);
+}
+
+// torch.jit.trace records no convolution, only the _convolution that aten makes of it.
+void convolve(const c10::OperatorHandle& op, c10::Stack* stack) {
+  if (!c10::impl::tls_is_dispatch_key_included(DispatchKey::Tracer)) return on_host(op, stack);
+  op.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, *stack);
 }
 
 // A kind of tensor that Vulkan does not have: its key on the CPU, and beside a Vulkan tensor. See
@@ -73,6 +79,19 @@ void refuse_foreign_kind(const c10::OperatorHandle& op, c10::Stack* /*stack*/) {
               "nested one beside one on vulkan, which has only plain strided tensors; use .cpu()");
 }
 
+// Composites that follow their arguments' pointers on the host, whatever the device.
+bool is_host_only(const c10::OperatorHandle& op) {
+  const std::string& name = op.schema().name();
+  return is_composite(op) &&
+         (name.starts_with("aten::fbgemm_") || name.starts_with("aten::_sobol_engine_") ||
+          name == "aten::choose_qparams_optimized");
+}
+
+void refuse_host_only(const c10::OperatorHandle& op, c10::Stack* /*stack*/) {
+  TORCH_CHECK_NOT_IMPLEMENTED(false, op.schema().name(),
+                              " takes only plain CPU tensors; move its arguments with .cpu()");
+}
+
 torch::CppFunction refusal(const ForeignKind& kind) {
   return torch::dispatch(kind.mixed,
                          torch::CppFunction::makeFromBoxedFunction<refuse_foreign_kind>());
@@ -97,6 +116,13 @@ TORCH_LIBRARY_FRAGMENT(aten, m) {
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     const auto op = name.getNamespace() == "aten" ? dispatcher.findSchema(name) : std::nullopt;
+    if (op && is_host_only(*op)) {
+      for (const auto key :
+           {DispatchKey::Vulkan, DispatchKey::AutogradOther, DispatchKey::AutogradVE}) {
+        m.impl(c10::toString(name).c_str(),
+               torch::dispatch(key, torch::CppFunction::makeFromBoxedFunction<refuse_host_only>()));
+      }
+    }
     if (!op || !serves_every_device(*op)) continue;
     for (const ForeignKind& kind : kForeignKinds) {
       if (op->hasKernelForDispatchKey(kind.alone))
@@ -115,6 +141,7 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
           kernel(overload, stack);
         }));
   }
+  m.impl("convolution", torch::CppFunction::makeFromBoxedFunction<convolve>());
   for (const char* name : kAlwaysOnHost)
     m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());
 }

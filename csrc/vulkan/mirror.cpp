@@ -117,6 +117,16 @@ void Mirror::write_back(const at::Tensor& tensor) const {
   copy_elements(tensor, copy);
 }
 
+void Mirror::share(const c10::Storage& storage, c10::Device device) {
+  for (const auto& [key, stretch] : stretches_) {
+    if (storage.is_alias_of(stretch.on_host)) return;
+  }
+  const auto bytes = static_cast<int64_t>(storage.nbytes());
+  const at::Tensor copy = at::empty_strided({bytes}, {1}, at::device(device).dtype(at::kByte));
+  upload(copy.device().index(), copy.mutable_data_ptr(), storage.data(), bytes);
+  stretches_[copy.storage().unsafeGetStorageImpl()] = {copy.storage(), storage, 0, bytes};
+}
+
 at::Tensor Mirror::on_device(const at::Tensor& result, c10::Device device) const {
   if (const auto found = originals_.find(result.unsafeGetTensorImpl()); found != originals_.end())
     return found->second;

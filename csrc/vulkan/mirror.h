@@ -22,6 +22,9 @@ class Mirror {
   /// Gives one of the tensors the values and the shape that its copy now has.
   void write_back(const at::Tensor& tensor) const;
 
+  /// Copies all of a CPU storage to `device`, so that the results that share it share the copy.
+  void share(const c10::Storage& storage, c10::Device device);
+
   /// What stands for a CPU tensor on `device`: the original of a copy, the same view of an
   /// original, or else a new tensor.
   [[nodiscard]] at::Tensor on_device(const at::Tensor& result, c10::Device device) const;
