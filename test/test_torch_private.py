@@ -6,10 +6,13 @@ csrc/vulkan/torch_private.cpp has test_backward_works_when_vulkan_starts_after_t
 import copy
 import inspect
 import pickle
+import pkgutil
 
 import pytest
 import torch
 from support import needs_vulkan, run_python, tk
+
+from tkops import _C, _torch_private
 
 
 def test_packets_and_overloads_call_their_op():
@@ -35,6 +38,22 @@ def test_torchscript_knows_our_function_for_the_operator():
 
 def test_schemas_are_listed_by_name():
     assert tk.neg.__doc__.count("tk::neg") == 2
+
+
+def test_the_functions_that_end_a_chain_exist_and_can_be_hooked():
+    _torch_private.end_chains_outside_dispatcher()
+    missing = set()
+    for owners in _torch_private._CHAIN_ENDS.values():
+        for owner, names in owners.items():
+            for name in names.split():
+                try:
+                    _C.end_chains_at(vars(pkgutil.resolve_name(owner))[name], name)
+                except (AttributeError, KeyError):
+                    missing.add((owner, name))
+    of_later_versions = {"capture_end_pre", "start_joinable_thread", "_swap_data_ptr_"}
+    for owner, name in missing:
+        of_cuda = "cuda" in (owner + name).lower() and torch.version.cuda is None
+        assert name in of_later_versions or owner.endswith("_acceleratorGraph") or of_cuda
 
 
 def test_the_device_module_is_registered():
