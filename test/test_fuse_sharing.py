@@ -192,6 +192,13 @@ def test_backward_adds_to_a_gradient_after_it_is_read(device):
     assert (old[-1].item(), weight.grad[-1].item()) == (1, 4)
 
 
+def test_a_chain_ends_before_autograds_threads_start():
+    x = torch.ones(3, requires_grad=True)
+    y, gradient = x * 3, torch.ones(3)
+    explanation = tkops.fuse(lambda: (gradient * 2, y.backward(gradient))).explain()
+    assert explanation.splits[0] == "run_backward lets another thread go on"
+
+
 def test_another_thread_sees_no_result_before_it_is_computed(device):
     x = torch.ones(1 << 20 if device == "cpu" else 64, device=device)
     results, seen = queue.Queue(), []

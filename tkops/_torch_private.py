@@ -178,7 +178,7 @@ _CHAIN_ENDS: dict[str, dict[str, str]] = {
     },
     # No other thread can know that a call has read its inputs, but by way of one of these.
     "lets another thread go on": {
-        "torch._C._EngineBase": "run_backward",
+        "torch._C._ImperativeEngine": "run_backward",
         "_thread": "start_new_thread start_joinable_thread",
         "_thread.LockType": "release __exit__",
         "_thread.RLock": "release __exit__ _release_save",
