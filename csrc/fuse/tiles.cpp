@@ -2,24 +2,16 @@
 
 #include <ATen/MemoryOverlap.h>
 #include <ATen/Parallel.h>
-#include <ATen/ops/ones.h>
-#include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include "engine/space.h"
 #include "ops/execute.h"
+#include "ops/probe.h"
 
 namespace tk {
 namespace {
 
 // A few float tiles of this size fit in a core's L2 cache, and each outweighs the cost of a call.
 constexpr int64_t kTileElements = 1 << 16;
-
-// Keeps autograd, autocast and the fuser itself away from the calls on tiles.
-class BareDispatch {
-  c10::impl::ForceDispatchKeyGuard guard_{
-      c10::default_included_set,
-      c10::default_excluded_set | c10::autograd_dispatch_keyset_with_ADInplaceOrView};
-};
 
 // A tensor of our own over a step's memory, so that nothing that Python owns is touched.
 at::Tensor tensor_of(const Step& step) {
@@ -62,18 +54,10 @@ bool casts_expanded_operand(const Call& call, ArgumentList arguments) {
   return false;
 }
 
-// Meanings follow CUDA, and the CPU refuses some dtypes and numbers that it takes. So the CPU's
-// kernel is tried on one element.
+// Meanings follow CUDA, and the CPU refuses some dtypes and numbers that it takes.
 bool kernel_accepts(const Call& call, ArgumentList arguments) {
-  const BareDispatch bare;
   try {
-    c10::Stack stack(arguments.begin(), arguments.end());
-    for (c10::IValue& argument : stack) {
-      if (!is_operand(argument, call.device)) continue;
-      argument = at::ones(DimVector(argument.toTensor().dim(), 1), argument.toTensor().dtype());
-    }
-    call.overload->call_twin(stack);
-    return stack.front().toTensor().scalar_type() == call.dtype;
+    return probe(call, arguments) == call.dtype;
   } catch (const std::exception&) {
     return false;
   }

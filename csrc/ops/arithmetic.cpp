@@ -16,8 +16,9 @@ c10::Scalar complex_inverse(const c10::Scalar& number) { return 1.0 / number.toC
 
 // a + alpha * b, or a - alpha * b.
 Value add_scaled(Formula& f, int a, int b, bool subtract) {
-  f.check(!subtract || (f.dtype(a) != at::kBool && f.dtype(b) != at::kBool),
-          "Subtraction with a bool tensor is not supported; use logical_xor() or logical_not()");
+  f.check_dtypes(
+      !subtract || (f.dtype(a) != at::kBool && f.dtype(b) != at::kBool),
+      "Subtraction with a bool tensor is not supported; use logical_xor() or logical_not()");
   const ScalarType dtype = f.promote({a, b});
   const ScalarType alpha = f.dtype(2);
   f.check(alpha != at::kBool || dtype == at::kBool,

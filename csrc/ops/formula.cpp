@@ -6,6 +6,7 @@
 #include <c10/util/strides.h>
 
 #include "ops/layout.h"
+#include "ops/probe.h"
 
 namespace tk {
 namespace {
@@ -90,6 +91,18 @@ void Formula::check_range(int argument, ScalarType dtype, Derive derive) {
 
 void Formula::refuse(const std::string& reason) const {
   throw Unsupported({__func__, __FILE__, __LINE__}, c10::str(call_.overload->name, "(): ", reason));
+}
+
+void Formula::raise_as_twin(const std::string& message) const {
+  try {
+    probe(call_, arguments_);
+  } catch (const c10::NotImplementedError&) {
+    C10_THROW_ERROR(NotImplementedError, message);
+  } catch (const c10::TypeError&) {
+    C10_THROW_ERROR(TypeError, message);
+  } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): the type that is raised below
+  }
+  C10_THROW_ERROR(Error, message);
 }
 
 void Formula::check_computable(ScalarType dtype) const {

@@ -84,6 +84,12 @@ class Formula {
     TORCH_CHECK(holds, call_.overload->name, "(): ", message...);
   }
 
+  /// As check(), for dtypes that versions of PyTorch refuse with errors of different types.
+  template <typename... Parts>
+  void check_dtypes(bool holds, const Parts&... message) const {
+    if (!holds) raise_as_twin(c10::str(call_.overload->name, "(): ", message...));
+  }
+
   /// Raises if a number is out of the range of `dtype`.
   void check_range(int argument, ScalarType dtype, Derive derive = as_given);
 
@@ -123,6 +129,7 @@ class Formula {
   }
   [[nodiscard]] c10::Scalar peek(int argument) const { return number_in(arguments_[argument]); }
   Value add(Node node) { return Value{call_.program.add(std::move(node))}; }
+  void raise_as_twin(const std::string& message) const;
   void check_computable(ScalarType dtype) const;
   void check_device(const at::Tensor& tensor) const;
   /// Applies a tensor's lazy negation and conjugation, each of which is its own inverse.

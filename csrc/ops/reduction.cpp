@@ -40,9 +40,9 @@ Value sum(Formula& f) {
 Value mean(Formula& f) {
   const ScalarType dtype = result_dtype(f, f.dtype(0));
   const ScalarType given = f.option("dtype") != nullptr ? dtype : f.dtype(0);
-  f.check(floating(given) == given && floating(dtype) == dtype,
-          "could not infer output dtype: it must be floating point or complex, but got ",
-          floating(given) == given ? dtype : given, "; pass dtype=");
+  f.check_dtypes(floating(given) == given && floating(dtype) == dtype,
+                 "could not infer output dtype: it must be floating point or complex, but got ",
+                 floating(given) == given ? dtype : given, "; pass dtype=");
   const DimMask reduced = reduced_dims(f);
   int64_t count = 1;
   for (int64_t dim = 0; dim < f.tensor(0).dim(); ++dim) {

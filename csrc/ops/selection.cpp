@@ -17,7 +17,7 @@ constexpr int kAbsent = -1;
 
 Value extreme(Formula& f, std::string_view function) {
   const ScalarType dtype = f.promote({0, 1});
-  f.check(!c10::isComplexType(dtype), "complex numbers have no order; compare their abs()");
+  f.check_dtypes(!c10::isComplexType(dtype), "complex numbers have no order; compare their abs()");
   return f.apply(function, dtype, {f.read(0, dtype), f.read(1, dtype)});
 }
 

@@ -16,7 +16,8 @@ Value read_unpromoted(Formula& f, int kinds) {
 }  // namespace
 
 Value neg(Formula& f) {
-  f.check(f.dtype(0) != at::kBool, "Negation of a bool tensor is not supported; use logical_not()");
+  f.check_dtypes(f.dtype(0) != at::kBool,
+                 "Negation of a bool tensor is not supported; use logical_not()");
   return f.apply("neg", f.dtype(0), {read_unpromoted(f, ~kBools)});
 }
 
