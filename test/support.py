@@ -28,6 +28,18 @@ LAVAPIPE = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), None)
 os.environ["TK_CHECK_CACHES"] = "1"
 
 
+def run_on_two_ranks(module, directory):
+    """Run `module.run(rank, address)` in two processes, and return what they printed."""
+    return run_python(
+        f"""
+        import sys; sys.path.insert(0, "{TESTS}")
+        import torch, {module}
+        torch.multiprocessing.spawn({module}.run, ("file://{directory}/store",), nprocs=2)
+        """,
+        GLOO_SOCKET_IFNAME="lo",
+    )
+
+
 def with_test_layer(**settings):
     """The environment that puts test/cpp/vulkan_layer.cpp below the validation layer."""
     return {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import table
 import torch
-from support import PRESENT, TESTS, assert_same, move, random, run_python, tk
+from support import PRESENT, assert_same, move, random, run_on_two_ranks, run_python, tk
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import tkops
@@ -189,14 +189,7 @@ def test_an_aotinductor_package_runs_without_tkops(tmp_path):
 
 
 def test_dtensor_and_data_parallel_training(tmp_path):
-    printed = run_python(
-        f"""
-        import sys; sys.path.insert(0, "{TESTS}")
-        import torch, two_ranks
-        torch.multiprocessing.spawn(two_ranks.run, ("file://{tmp_path}/store",), nprocs=2)
-        """,
-        GLOO_SOCKET_IFNAME="lo",
-    )
+    printed = run_on_two_ranks("two_ranks", tmp_path)
     assert printed.count("passed") == 2
 
 
