@@ -176,7 +176,7 @@ _CHAIN_ENDS: dict[str, dict[str, str]] = {
         "torch._C._acceleratorGraph": "capture_begin capture_end replay",
         "torch._C": "_cuda_synchronize _accelerator_synchronizeDevice",
     },
-    # No other thread can know that a call has read its inputs, but by way of one of these.
+    # These are how another thread usually learns that a call has read its inputs.
     "lets another thread go on": {
         "torch._C._ImperativeEngine": "run_backward",
         "_thread": "start_new_thread start_joinable_thread",

@@ -24,7 +24,7 @@ struct Layout {
 /// A tensor's values as they were when a call read them, whatever becomes of the tensor. It holds
 /// a copy of them, or else their storage.
 ///
-/// A storage is safe because the chain ends before anything that could write to it: an operator, a
+/// The chain ends before any write to the storage that it can see coming: by an operator, a
 /// Tripwire, or one of the Python functions that tkops/_torch_private.py lists.
 class Input {
  public:
