@@ -35,7 +35,7 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   VERBATIM)
 
-file(GLOB core_sources CONFIGURE_DEPENDS csrc/*/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "csrc/python/[^/]*$")
 add_library(tkops SHARED ${core_sources} embedded.cpp)
 target_include_directories(tkops PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc;${PROJECT_SOURCE_DIR}/include>")

@@ -19,7 +19,7 @@ bool takes(const Call& call) {
 // from then on a counter decides.
 void take_over() {
   for (const Overload& overload : overloads()) {
-    if (!reaches_devices(overload)) continue;
+    if (!reaches_devices(overload, Operator::kAccelerated)) continue;
     intercept(overload.twin, c10::DispatchKey::CUDA, [&overload](c10::Stack& stack) {
       if (accelerations.load(std::memory_order_relaxed) == 0 || is_transfer(overload, stack))
         return false;

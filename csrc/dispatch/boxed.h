@@ -43,9 +43,9 @@ inline bool is_composite(const c10::OperatorHandle& op) {
   return op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
 }
 
-/// Whether a device's dispatch key needs a kernel under this overload's aten name.
-inline bool reaches_devices(const Overload& overload) {
-  return !is_composite(overload.twin) && !overload.op->has(Operator::kFuserOnly);
+/// Whether a door needs a kernel under this overload's aten name.
+inline bool reaches_devices(const Overload& overload, Operator::Door door) {
+  return overload.op->has(door) && !is_composite(overload.twin);
 }
 
 }  // namespace tk

@@ -137,7 +137,7 @@ void define(torch::Library& library, const Overload& overload) {
 
 TORCH_LIBRARY(tk, m) {
   for (const Overload& overload : overloads()) {
-    if (!overload.op->has(Operator::kFuserOnly)) define(m, overload);
+    if (overload.op->has(Operator::kNamed)) define(m, overload);
   }
   m.def("align(Tensor(a) other, Tensor self, int axis) -> Tensor(a)", {at::Tag::pt2_compliant_tag});
   m.impl("align", torch::dispatch(DispatchKey::CompositeImplicitAutograd, align_dims));

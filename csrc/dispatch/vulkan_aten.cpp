@@ -133,7 +133,7 @@ TORCH_LIBRARY_FRAGMENT(aten, m) {
 
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   for (const Overload& overload : overloads()) {
-    if (!reaches_devices(overload)) continue;
+    if (!reaches_devices(overload, Operator::kOnVulkan)) continue;
     auto* const kernel = overload.name == "copy_" ? copy_in_place : on_vulkan;
     m.impl(
         overload.full_name().c_str(),

@@ -112,7 +112,7 @@ void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* 
     return run_outside(op, keys, *stack);
   }
   const Overload* const overload = overload_of(op);
-  if (overload == nullptr || is_composite(op)) {
+  if (overload == nullptr || !reaches_devices(*overload, Operator::kFused)) {
     return is_transparent(op) ? op.redispatchBoxed(keys, stack) : run_outside(op, keys, *stack);
   }
   const bool differentiated = needs_autograd(*overload, *stack);
@@ -134,7 +134,7 @@ TORCH_LIBRARY_IMPL(_, DeferredInit, m) {
 
 TORCH_LIBRARY_IMPL(aten, CustomRNGKeyId, m) {
   for (const Overload& overload : overloads()) {
-    if (is_composite(overload.twin)) continue;
+    if (!reaches_devices(overload, Operator::kFused)) continue;
     m.impl(overload.full_name().c_str(),
            boxed(kCatchKey,
                  [&](auto& /*op*/, auto keys, auto& stack) { catch_call(overload, keys, stack); }));

@@ -84,7 +84,7 @@ bool updates_overlapping_self(const Overload& overload, std::span<const c10::IVa
 
 bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments, bool resizes) {
   const at::Tensor& output = arguments[overload.written].toTensor();
-  const bool reduces = overload.op->has(Operator::kReduces);
+  const bool reduces = overload.op->has(Operator::kMixes);
   const bool fills = overload.op->has(Operator::kFills);
   bool replaced = false;
   for (c10::IValue& argument : arguments.subspan(overload.in_place() ? 1 : 0)) {

@@ -1,86 +1,14 @@
-// Every operator. A row gives it its tk name, and serves aten's name on Vulkan, in fused chains and
-// under accelerate().
-
 #include "ops/table.h"
 
 #include <ATen/ScalarOps.h>
 
+#include <deque>
 #include <ranges>
 
-#include "ops/meanings.h"
+#include "ops/meanings/groups.h"
 
 namespace tk {
 namespace {
-
-using enum Operator::Trait;
-
-constexpr std::string_view kTensors = "default out";
-constexpr std::string_view kArithmetic = "Tensor Scalar out Scalar_out";
-constexpr std::string_view kTensorOrScalar = "Tensor Scalar Tensor_out Scalar_out";
-constexpr std::string_view kBounds = "Tensor default Tensor_out out";
-constexpr std::string_view kBitwise = "Tensor Scalar Scalar_Tensor Tensor_out Scalar_out";
-
-constexpr auto kOperators = std::to_array<Operator>({
-    {"add", kArithmetic, add, kTakesNumbers},
-    {"sub", kArithmetic, sub, kTakesNumbers},
-    {"rsub", "Tensor Scalar", rsub},
-    {"mul", kArithmetic, mul, kTakesNumbers},
-    {"div", "Tensor Tensor_mode Scalar Scalar_mode out out_mode Scalar_out Scalar_mode_out", div,
-     kTakesNumbers},
-    {"floor_divide", "default Tensor Scalar out Scalar_out", floor_divide, kTakesNumbers},
-    {"pow",
-     "Tensor_Tensor Tensor Tensor_Scalar Scalar Tensor_Tensor_out Tensor_Scalar_out Scalar_out",
-     pow},
-    {"lerp", kTensorOrScalar, lerp},
-    {"addcmul", kTensors, addcmul},
-    {"addcdiv", kTensors, addcdiv},
-
-    {"neg", kTensors, neg},
-    {"abs", kTensors, abs},
-    {"sgn", kTensors, sgn},
-    {"round", "default decimals out decimals_out", round},
-    {"reciprocal", kTensors, real_function},
-    {"sqrt", kTensors, real_function},
-    {"rsqrt", kTensors, real_function},
-    {"exp", kTensors, real_function},
-    {"log", kTensors, real_function},
-
-    {"maximum", kTensors, maximum},
-    {"minimum", kTensors, minimum},
-    {"max", "other out", maximum},
-    {"min", "other out", minimum},
-    {"clamp", kBounds, clamp},
-    {"clamp_min", kBounds, clamp_min},
-    {"clamp_max", kBounds, clamp_max},
-    {"where", "self ScalarOther ScalarSelf Scalar self_out", where},
-    {"masked_fill", kTensorOrScalar, masked_fill},
-
-    {"eq", kTensorOrScalar, equality},
-    {"ne", kTensorOrScalar, equality},
-    {"lt", kTensorOrScalar, ordering},
-    {"gt", kTensorOrScalar, ordering},
-    {"le", kTensorOrScalar, ordering},
-    {"ge", kTensorOrScalar, ordering},
-
-    {"logical_and", kTensors, logical_and},
-    {"logical_or", kTensors, logical_or},
-    {"logical_xor", kTensors, logical_xor},
-    {"logical_not", kTensors, logical_not},
-    {"bitwise_and", kBitwise, bitwise},
-    {"bitwise_or", kBitwise, bitwise},
-    {"bitwise_xor", kBitwise, bitwise},
-    {"bitwise_not", kTensors, bitwise_not},
-
-    {"mean", "dim default out dtype_out", mean, kReduces},
-    {"sum", "dim_IntList default IntList_out", sum, kReduces},
-
-    {"fill", kTensorOrScalar, fill, kIgnoresSelf | kFills},
-    {"zero", kTensors, zero, kIgnoresSelf | kFills},
-    {"copy", kTensors, copy, kIgnoresSelf | kCopies},
-    {"clone", "default", convert, kFuserOnly},
-    {"_to_copy", "default", convert, kFuserOnly},
-    {"scalar_tensor", "default", scalar_tensor, kFuserOnly},
-});
 
 std::optional<c10::OperatorHandle> find_in_aten(const std::string& name,
                                                 std::string_view overload) {
@@ -108,17 +36,25 @@ Overload make_overload(const Operator& op, const std::string& name,
   return overload;
 }
 
-std::vector<Overload> find_overloads() {
-  std::vector<Overload> found;
-  for (const Operator& op : kOperators) {
+void add_overloads(const Operator& op, std::vector<Overload>& found) {
+  for (const auto split : std::views::split(op.overloads, ' ')) {
+    const std::string_view word(split.begin(), split.end());
+    const size_t before = found.size();
     for (const std::string& name : {std::string(op.name), std::string(op.name) + "_"}) {
-      for (const auto word : std::views::split(op.overloads, ' ')) {
-        if (const auto twin = find_in_aten(name, {word.begin(), word.end()})) {
-          found.push_back(make_overload(op, name, *twin));
-        }
-      }
+      if (const auto twin = find_in_aten(name, word))
+        found.push_back(make_overload(op, name, *twin));
     }
+    TORCH_INTERNAL_ASSERT(found.size() > before, "aten has no ", op.name, ".", word);
   }
+}
+
+std::vector<Overload> find_overloads() {
+  static std::deque<Operator> rows;
+  std::vector<Overload> found;
+  for (const auto group : kGroups) {
+    for (const Operator& row : group()) add_overloads(rows.emplace_back(row), found);
+  }
+  std::ranges::stable_sort(found, {}, &Overload::name);
   return found;
 }
 

@@ -13,24 +13,37 @@ class Formula;
 /// A node of the program that a Formula builds.
 enum class Value : int {};
 
-/// One row of the table in table.cpp.
+/// One row of the table in ops/meanings.
 struct Operator {
+  /// The ways by which a call reaches its meaning.
+  enum Door : uint8_t {
+    kNamed = 1 << 0,        ///< It has a tk name.
+    kOnVulkan = 1 << 1,     ///< It serves aten's name on Vulkan.
+    kFused = 1 << 2,        ///< It serves aten's name inside a FusionScope, on every device.
+    kAccelerated = 1 << 3,  ///< And on CUDA under accelerate(), having been timed beside aten's.
+
+    kInternal = kOnVulkan | kFused,
+    kPublic = kInternal | kNamed,
+    kEveryDoor = kPublic | kAccelerated,
+  };
+
   enum Trait : uint8_t {
     kPlain = 0,
-    kReduces = 1 << 0,
-    kFuserOnly = 1 << 1,     ///< Has no tk name. Outside a fused chain, aten builds it from others.
-    kTakesNumbers = 1 << 2,  ///< In Python a number may stand for any of its tensors.
-    kIgnoresSelf = 1 << 3,   ///< Does not read its first argument.
-    kFills = 1 << 4,         ///< Writes one value everywhere, so its output may be expanded.
-    kCopies = 1 << 5,        ///< Its source may be on another device than its destination.
+    kMixes = 1 << 0,         ///< An element of its result depends on those in other places.
+    kTakesNumbers = 1 << 1,  ///< In Python a number may stand for any of its tensors.
+    kIgnoresSelf = 1 << 2,   ///< Does not read its first argument.
+    kFills = 1 << 3,         ///< Writes one value everywhere, so its output may be expanded.
+    kCopies = 1 << 4,        ///< Its source may be on another device than its destination.
   };
 
   std::string_view name;
   /// Its overloads in aten, under `name` or `name_`. Overloads that take tensors come first.
   std::string_view overloads;
   Value (*meaning)(Formula&);
+  int doors = kInternal;
   int traits = kPlain;
 
+  [[nodiscard]] bool has(Door door) const { return (doors & door) != 0; }
   [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
@@ -62,6 +75,7 @@ struct Overload {
   void call_twin(c10::Stack& stack) const;
 };
 
+/// In the order of their names.
 std::span<const Overload> overloads();
 
 /// The overload whose twin this is, or null.

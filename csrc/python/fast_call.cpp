@@ -235,7 +235,7 @@ py::object make_fast_call(const std::string& name, const std::optional<std::stri
   // Like the operators that it calls, it lasts as long as the process.
   auto* const function = new Function{.name = name, .original = std::move(original)};
   for (const Overload& candidate : overloads()) {
-    if (candidate.name != name ||
+    if (candidate.name != name || !candidate.op->has(Operator::kNamed) ||
         (overload && *overload != candidate.twin.schema().overload_name()))
       continue;
     function->signatures.push_back(make_signature(candidate));

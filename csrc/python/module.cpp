@@ -49,8 +49,7 @@ std::vector<std::string> explain(const py::object& function, const py::tuple& ar
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
   for (const Overload& overload : overloads()) {
-    if (!overload.op->has(Operator::kFuserOnly) &&
-        (names.empty() || names.back() != overload.name)) {
+    if (overload.op->has(Operator::kNamed) && (names.empty() || names.back() != overload.name)) {
       names.push_back(overload.name);
     }
   }

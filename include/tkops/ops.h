@@ -22,6 +22,21 @@ at::Tensor call(const c10::OperatorHandle& op, const Arguments&... arguments) {
 
 }  // namespace detail
 
+inline at::Tensor abs(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::abs", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor abs_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::abs", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor abs_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::abs_", "");
+  return detail::call(kOp, self);
+}
+
 inline at::Tensor add(const at::Tensor& self, const at::Tensor& other,
                       const at::Scalar& alpha = 1) {
   static const auto kOp = detail::find("tk::add", "Tensor");
@@ -58,276 +73,6 @@ inline at::Tensor add_(const at::Tensor& self, const at::Scalar& other,
   return detail::call(kOp, self, other, alpha);
 }
 
-inline at::Tensor sub(const at::Tensor& self, const at::Tensor& other,
-                      const at::Scalar& alpha = 1) {
-  static const auto kOp = detail::find("tk::sub", "Tensor");
-  return detail::call(kOp, self, other, alpha);
-}
-
-inline at::Tensor sub(const at::Tensor& self, const at::Scalar& other,
-                      const at::Scalar& alpha = 1) {
-  static const auto kOp = detail::find("tk::sub", "Scalar");
-  return detail::call(kOp, self, other, alpha);
-}
-
-inline at::Tensor sub_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other,
-                          const at::Scalar& alpha = 1) {
-  static const auto kOp = detail::find("tk::sub", "out");
-  return detail::call(kOp, self, other, alpha, out);
-}
-
-inline at::Tensor sub_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other,
-                          const at::Scalar& alpha = 1) {
-  static const auto kOp = detail::find("tk::sub", "Scalar_out");
-  return detail::call(kOp, self, other, alpha, out);
-}
-
-inline at::Tensor sub_(const at::Tensor& self, const at::Tensor& other,
-                       const at::Scalar& alpha = 1) {
-  static const auto kOp = detail::find("tk::sub_", "Tensor");
-  return detail::call(kOp, self, other, alpha);
-}
-
-inline at::Tensor sub_(const at::Tensor& self, const at::Scalar& other,
-                       const at::Scalar& alpha = 1) {
-  static const auto kOp = detail::find("tk::sub_", "Scalar");
-  return detail::call(kOp, self, other, alpha);
-}
-
-inline at::Tensor rsub(const at::Tensor& self, const at::Tensor& other,
-                       const at::Scalar& alpha = 1) {
-  static const auto kOp = detail::find("tk::rsub", "Tensor");
-  return detail::call(kOp, self, other, alpha);
-}
-
-inline at::Tensor rsub(const at::Tensor& self, const at::Scalar& other,
-                       const at::Scalar& alpha = 1) {
-  static const auto kOp = detail::find("tk::rsub", "Scalar");
-  return detail::call(kOp, self, other, alpha);
-}
-
-inline at::Tensor mul(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::mul", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor mul(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::mul", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor mul_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::mul", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor mul_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::mul", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor mul_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::mul_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor mul_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::mul_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor div(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::div", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor div(const at::Tensor& self, const at::Tensor& other,
-                      std::optional<std::string_view> rounding_mode) {
-  static const auto kOp = detail::find("tk::div", "Tensor_mode");
-  return detail::call(kOp, self, other, rounding_mode);
-}
-
-inline at::Tensor div(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::div", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor div(const at::Tensor& self, const at::Scalar& other,
-                      std::optional<std::string_view> rounding_mode) {
-  static const auto kOp = detail::find("tk::div", "Scalar_mode");
-  return detail::call(kOp, self, other, rounding_mode);
-}
-
-inline at::Tensor div_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::div", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor div_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other,
-                          std::optional<std::string_view> rounding_mode) {
-  static const auto kOp = detail::find("tk::div", "out_mode");
-  return detail::call(kOp, self, other, rounding_mode, out);
-}
-
-inline at::Tensor div_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::div", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor div_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other,
-                          std::optional<std::string_view> rounding_mode) {
-  static const auto kOp = detail::find("tk::div", "Scalar_mode_out");
-  return detail::call(kOp, self, other, rounding_mode, out);
-}
-
-inline at::Tensor div_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::div_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor div_(const at::Tensor& self, const at::Tensor& other,
-                       std::optional<std::string_view> rounding_mode) {
-  static const auto kOp = detail::find("tk::div_", "Tensor_mode");
-  return detail::call(kOp, self, other, rounding_mode);
-}
-
-inline at::Tensor div_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::div_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor div_(const at::Tensor& self, const at::Scalar& other,
-                       std::optional<std::string_view> rounding_mode) {
-  static const auto kOp = detail::find("tk::div_", "Scalar_mode");
-  return detail::call(kOp, self, other, rounding_mode);
-}
-
-inline at::Tensor floor_divide(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::floor_divide", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor floor_divide(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::floor_divide", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor floor_divide_out(const at::Tensor& out, const at::Tensor& self,
-                                   const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::floor_divide", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor floor_divide_out(const at::Tensor& out, const at::Tensor& self,
-                                   const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::floor_divide", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor floor_divide_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::floor_divide_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor floor_divide_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::floor_divide_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor pow(const at::Tensor& self, const at::Tensor& exponent) {
-  static const auto kOp = detail::find("tk::pow", "Tensor_Tensor");
-  return detail::call(kOp, self, exponent);
-}
-
-inline at::Tensor pow(const at::Tensor& self, const at::Scalar& exponent) {
-  static const auto kOp = detail::find("tk::pow", "Tensor_Scalar");
-  return detail::call(kOp, self, exponent);
-}
-
-inline at::Tensor pow(const at::Scalar& self, const at::Tensor& exponent) {
-  static const auto kOp = detail::find("tk::pow", "Scalar");
-  return detail::call(kOp, self, exponent);
-}
-
-inline at::Tensor pow_out(const at::Tensor& out, const at::Tensor& self,
-                          const at::Tensor& exponent) {
-  static const auto kOp = detail::find("tk::pow", "Tensor_Tensor_out");
-  return detail::call(kOp, self, exponent, out);
-}
-
-inline at::Tensor pow_out(const at::Tensor& out, const at::Tensor& self,
-                          const at::Scalar& exponent) {
-  static const auto kOp = detail::find("tk::pow", "Tensor_Scalar_out");
-  return detail::call(kOp, self, exponent, out);
-}
-
-inline at::Tensor pow_out(const at::Tensor& out, const at::Scalar& self,
-                          const at::Tensor& exponent) {
-  static const auto kOp = detail::find("tk::pow", "Scalar_out");
-  return detail::call(kOp, self, exponent, out);
-}
-
-inline at::Tensor pow_(const at::Tensor& self, const at::Tensor& exponent) {
-  static const auto kOp = detail::find("tk::pow_", "Tensor");
-  return detail::call(kOp, self, exponent);
-}
-
-inline at::Tensor pow_(const at::Tensor& self, const at::Scalar& exponent) {
-  static const auto kOp = detail::find("tk::pow_", "Scalar");
-  return detail::call(kOp, self, exponent);
-}
-
-inline at::Tensor lerp(const at::Tensor& self, const at::Tensor& end, const at::Tensor& weight) {
-  static const auto kOp = detail::find("tk::lerp", "Tensor");
-  return detail::call(kOp, self, end, weight);
-}
-
-inline at::Tensor lerp(const at::Tensor& self, const at::Tensor& end, const at::Scalar& weight) {
-  static const auto kOp = detail::find("tk::lerp", "Scalar");
-  return detail::call(kOp, self, end, weight);
-}
-
-inline at::Tensor lerp_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& end,
-                           const at::Tensor& weight) {
-  static const auto kOp = detail::find("tk::lerp", "Tensor_out");
-  return detail::call(kOp, self, end, weight, out);
-}
-
-inline at::Tensor lerp_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& end,
-                           const at::Scalar& weight) {
-  static const auto kOp = detail::find("tk::lerp", "Scalar_out");
-  return detail::call(kOp, self, end, weight, out);
-}
-
-inline at::Tensor lerp_(const at::Tensor& self, const at::Tensor& end, const at::Tensor& weight) {
-  static const auto kOp = detail::find("tk::lerp_", "Tensor");
-  return detail::call(kOp, self, end, weight);
-}
-
-inline at::Tensor lerp_(const at::Tensor& self, const at::Tensor& end, const at::Scalar& weight) {
-  static const auto kOp = detail::find("tk::lerp_", "Scalar");
-  return detail::call(kOp, self, end, weight);
-}
-
-inline at::Tensor addcmul(const at::Tensor& self, const at::Tensor& tensor1,
-                          const at::Tensor& tensor2, const at::Scalar& value = 1) {
-  static const auto kOp = detail::find("tk::addcmul", "");
-  return detail::call(kOp, self, tensor1, tensor2, value);
-}
-
-inline at::Tensor addcmul_out(const at::Tensor& out, const at::Tensor& self,
-                              const at::Tensor& tensor1, const at::Tensor& tensor2,
-                              const at::Scalar& value = 1) {
-  static const auto kOp = detail::find("tk::addcmul", "out");
-  return detail::call(kOp, self, tensor1, tensor2, value, out);
-}
-
-inline at::Tensor addcmul_(const at::Tensor& self, const at::Tensor& tensor1,
-                           const at::Tensor& tensor2, const at::Scalar& value = 1) {
-  static const auto kOp = detail::find("tk::addcmul_", "");
-  return detail::call(kOp, self, tensor1, tensor2, value);
-}
-
 inline at::Tensor addcdiv(const at::Tensor& self, const at::Tensor& tensor1,
                           const at::Tensor& tensor2, const at::Scalar& value = 1) {
   static const auto kOp = detail::find("tk::addcdiv", "");
@@ -347,607 +92,23 @@ inline at::Tensor addcdiv_(const at::Tensor& self, const at::Tensor& tensor1,
   return detail::call(kOp, self, tensor1, tensor2, value);
 }
 
-inline at::Tensor neg(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::neg", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor neg_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::neg", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor neg_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::neg_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor abs(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::abs", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor abs_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::abs", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor abs_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::abs_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor sgn(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::sgn", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor sgn_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::sgn", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor sgn_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::sgn_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor round(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::round", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor round(const at::Tensor& self, int64_t decimals) {
-  static const auto kOp = detail::find("tk::round", "decimals");
-  return detail::call(kOp, self, decimals);
-}
-
-inline at::Tensor round_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::round", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor round_out(const at::Tensor& out, const at::Tensor& self, int64_t decimals) {
-  static const auto kOp = detail::find("tk::round", "decimals_out");
-  return detail::call(kOp, self, decimals, out);
-}
-
-inline at::Tensor round_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::round_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor round_(const at::Tensor& self, int64_t decimals) {
-  static const auto kOp = detail::find("tk::round_", "decimals");
-  return detail::call(kOp, self, decimals);
-}
-
-inline at::Tensor reciprocal(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::reciprocal", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor reciprocal_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::reciprocal", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor reciprocal_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::reciprocal_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor sqrt(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::sqrt", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor sqrt_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::sqrt", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor sqrt_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::sqrt_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor rsqrt(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::rsqrt", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor rsqrt_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::rsqrt", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor rsqrt_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::rsqrt_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor exp(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::exp", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor exp_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::exp", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor exp_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::exp_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor log(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::log", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor log_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::log", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor log_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::log_", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor maximum(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::maximum", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor maximum_out(const at::Tensor& out, const at::Tensor& self,
-                              const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::maximum", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor minimum(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::minimum", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor minimum_out(const at::Tensor& out, const at::Tensor& self,
-                              const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::minimum", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor max(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::max", "other");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor max_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::max", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor min(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::min", "other");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor min_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::min", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor clamp(const at::Tensor& self, const std::optional<at::Tensor>& min = {},
-                        const std::optional<at::Tensor>& max = {}) {
-  static const auto kOp = detail::find("tk::clamp", "Tensor");
-  return detail::call(kOp, self, min, max);
-}
-
-inline at::Tensor clamp(const at::Tensor& self, const std::optional<at::Scalar>& min = {},
-                        const std::optional<at::Scalar>& max = {}) {
-  static const auto kOp = detail::find("tk::clamp", "");
-  return detail::call(kOp, self, min, max);
-}
-
-inline at::Tensor clamp_out(const at::Tensor& out, const at::Tensor& self,
-                            const std::optional<at::Tensor>& min = {},
-                            const std::optional<at::Tensor>& max = {}) {
-  static const auto kOp = detail::find("tk::clamp", "Tensor_out");
-  return detail::call(kOp, self, min, max, out);
-}
-
-inline at::Tensor clamp_out(const at::Tensor& out, const at::Tensor& self,
-                            const std::optional<at::Scalar>& min = {},
-                            const std::optional<at::Scalar>& max = {}) {
-  static const auto kOp = detail::find("tk::clamp", "out");
-  return detail::call(kOp, self, min, max, out);
-}
-
-inline at::Tensor clamp_(const at::Tensor& self, const std::optional<at::Tensor>& min = {},
-                         const std::optional<at::Tensor>& max = {}) {
-  static const auto kOp = detail::find("tk::clamp_", "Tensor");
-  return detail::call(kOp, self, min, max);
-}
-
-inline at::Tensor clamp_(const at::Tensor& self, const std::optional<at::Scalar>& min = {},
-                         const std::optional<at::Scalar>& max = {}) {
-  static const auto kOp = detail::find("tk::clamp_", "");
-  return detail::call(kOp, self, min, max);
-}
-
-inline at::Tensor clamp_min(const at::Tensor& self, const at::Tensor& min) {
-  static const auto kOp = detail::find("tk::clamp_min", "Tensor");
-  return detail::call(kOp, self, min);
-}
-
-inline at::Tensor clamp_min(const at::Tensor& self, const at::Scalar& min) {
-  static const auto kOp = detail::find("tk::clamp_min", "");
-  return detail::call(kOp, self, min);
-}
-
-inline at::Tensor clamp_min_out(const at::Tensor& out, const at::Tensor& self,
-                                const at::Tensor& min) {
-  static const auto kOp = detail::find("tk::clamp_min", "Tensor_out");
-  return detail::call(kOp, self, min, out);
-}
-
-inline at::Tensor clamp_min_out(const at::Tensor& out, const at::Tensor& self,
-                                const at::Scalar& min) {
-  static const auto kOp = detail::find("tk::clamp_min", "out");
-  return detail::call(kOp, self, min, out);
-}
-
-inline at::Tensor clamp_min_(const at::Tensor& self, const at::Tensor& min) {
-  static const auto kOp = detail::find("tk::clamp_min_", "Tensor");
-  return detail::call(kOp, self, min);
-}
-
-inline at::Tensor clamp_min_(const at::Tensor& self, const at::Scalar& min) {
-  static const auto kOp = detail::find("tk::clamp_min_", "");
-  return detail::call(kOp, self, min);
-}
-
-inline at::Tensor clamp_max(const at::Tensor& self, const at::Tensor& max) {
-  static const auto kOp = detail::find("tk::clamp_max", "Tensor");
-  return detail::call(kOp, self, max);
-}
-
-inline at::Tensor clamp_max(const at::Tensor& self, const at::Scalar& max) {
-  static const auto kOp = detail::find("tk::clamp_max", "");
-  return detail::call(kOp, self, max);
-}
-
-inline at::Tensor clamp_max_out(const at::Tensor& out, const at::Tensor& self,
-                                const at::Tensor& max) {
-  static const auto kOp = detail::find("tk::clamp_max", "Tensor_out");
-  return detail::call(kOp, self, max, out);
-}
-
-inline at::Tensor clamp_max_out(const at::Tensor& out, const at::Tensor& self,
-                                const at::Scalar& max) {
-  static const auto kOp = detail::find("tk::clamp_max", "out");
-  return detail::call(kOp, self, max, out);
-}
-
-inline at::Tensor clamp_max_(const at::Tensor& self, const at::Tensor& max) {
-  static const auto kOp = detail::find("tk::clamp_max_", "Tensor");
-  return detail::call(kOp, self, max);
-}
-
-inline at::Tensor clamp_max_(const at::Tensor& self, const at::Scalar& max) {
-  static const auto kOp = detail::find("tk::clamp_max_", "");
-  return detail::call(kOp, self, max);
-}
-
-inline at::Tensor where(const at::Tensor& condition, const at::Tensor& self,
-                        const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::where", "self");
-  return detail::call(kOp, condition, self, other);
-}
-
-inline at::Tensor where(const at::Tensor& condition, const at::Tensor& self,
-                        const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::where", "ScalarOther");
-  return detail::call(kOp, condition, self, other);
-}
-
-inline at::Tensor where(const at::Tensor& condition, const at::Scalar& self,
-                        const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::where", "ScalarSelf");
-  return detail::call(kOp, condition, self, other);
-}
-
-inline at::Tensor where(const at::Tensor& condition, const at::Scalar& self,
-                        const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::where", "Scalar");
-  return detail::call(kOp, condition, self, other);
-}
-
-inline at::Tensor where_out(const at::Tensor& out, const at::Tensor& condition,
-                            const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::where", "self_out");
-  return detail::call(kOp, condition, self, other, out);
-}
-
-inline at::Tensor masked_fill(const at::Tensor& self, const at::Tensor& mask,
-                              const at::Tensor& value) {
-  static const auto kOp = detail::find("tk::masked_fill", "Tensor");
-  return detail::call(kOp, self, mask, value);
-}
-
-inline at::Tensor masked_fill(const at::Tensor& self, const at::Tensor& mask,
-                              const at::Scalar& value) {
-  static const auto kOp = detail::find("tk::masked_fill", "Scalar");
-  return detail::call(kOp, self, mask, value);
-}
-
-inline at::Tensor masked_fill_out(const at::Tensor& out, const at::Tensor& self,
-                                  const at::Tensor& mask, const at::Tensor& value) {
-  static const auto kOp = detail::find("tk::masked_fill", "Tensor_out");
-  return detail::call(kOp, self, mask, value, out);
-}
-
-inline at::Tensor masked_fill_out(const at::Tensor& out, const at::Tensor& self,
-                                  const at::Tensor& mask, const at::Scalar& value) {
-  static const auto kOp = detail::find("tk::masked_fill", "Scalar_out");
-  return detail::call(kOp, self, mask, value, out);
-}
-
-inline at::Tensor masked_fill_(const at::Tensor& self, const at::Tensor& mask,
-                               const at::Tensor& value) {
-  static const auto kOp = detail::find("tk::masked_fill_", "Tensor");
-  return detail::call(kOp, self, mask, value);
-}
-
-inline at::Tensor masked_fill_(const at::Tensor& self, const at::Tensor& mask,
-                               const at::Scalar& value) {
-  static const auto kOp = detail::find("tk::masked_fill_", "Scalar");
-  return detail::call(kOp, self, mask, value);
-}
-
-inline at::Tensor eq(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::eq", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor eq(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::eq", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor eq_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::eq", "Tensor_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor eq_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::eq", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor eq_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::eq_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor eq_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::eq_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor ne(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::ne", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor ne(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::ne", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor ne_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::ne", "Tensor_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor ne_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::ne", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor ne_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::ne_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor ne_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::ne_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor lt(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::lt", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor lt(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::lt", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor lt_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::lt", "Tensor_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor lt_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::lt", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor lt_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::lt_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor lt_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::lt_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor gt(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::gt", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor gt(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::gt", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor gt_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::gt", "Tensor_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor gt_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::gt", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor gt_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::gt_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor gt_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::gt_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor le(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::le", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor le(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::le", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor le_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::le", "Tensor_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor le_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::le", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor le_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::le_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor le_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::le_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor ge(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::ge", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor ge(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::ge", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor ge_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::ge", "Tensor_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor ge_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::ge", "Scalar_out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor ge_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::ge_", "Tensor");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor ge_(const at::Tensor& self, const at::Scalar& other) {
-  static const auto kOp = detail::find("tk::ge_", "Scalar");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor logical_and(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_and", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor logical_and_out(const at::Tensor& out, const at::Tensor& self,
-                                  const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_and", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor logical_and_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_and_", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor logical_or(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_or", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor logical_or_out(const at::Tensor& out, const at::Tensor& self,
-                                 const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_or", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor logical_or_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_or_", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor logical_xor(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_xor", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor logical_xor_out(const at::Tensor& out, const at::Tensor& self,
-                                  const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_xor", "out");
-  return detail::call(kOp, self, other, out);
-}
-
-inline at::Tensor logical_xor_(const at::Tensor& self, const at::Tensor& other) {
-  static const auto kOp = detail::find("tk::logical_xor_", "");
-  return detail::call(kOp, self, other);
-}
-
-inline at::Tensor logical_not(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::logical_not", "");
-  return detail::call(kOp, self);
-}
-
-inline at::Tensor logical_not_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::logical_not", "out");
-  return detail::call(kOp, self, out);
-}
-
-inline at::Tensor logical_not_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::logical_not_", "");
-  return detail::call(kOp, self);
+inline at::Tensor addcmul(const at::Tensor& self, const at::Tensor& tensor1,
+                          const at::Tensor& tensor2, const at::Scalar& value = 1) {
+  static const auto kOp = detail::find("tk::addcmul", "");
+  return detail::call(kOp, self, tensor1, tensor2, value);
+}
+
+inline at::Tensor addcmul_out(const at::Tensor& out, const at::Tensor& self,
+                              const at::Tensor& tensor1, const at::Tensor& tensor2,
+                              const at::Scalar& value = 1) {
+  static const auto kOp = detail::find("tk::addcmul", "out");
+  return detail::call(kOp, self, tensor1, tensor2, value, out);
+}
+
+inline at::Tensor addcmul_(const at::Tensor& self, const at::Tensor& tensor1,
+                           const at::Tensor& tensor2, const at::Scalar& value = 1) {
+  static const auto kOp = detail::find("tk::addcmul_", "");
+  return detail::call(kOp, self, tensor1, tensor2, value);
 }
 
 inline at::Tensor bitwise_and(const at::Tensor& self, const at::Tensor& other) {
@@ -985,6 +146,21 @@ inline at::Tensor bitwise_and_(const at::Tensor& self, const at::Tensor& other) 
 inline at::Tensor bitwise_and_(const at::Tensor& self, const at::Scalar& other) {
   static const auto kOp = detail::find("tk::bitwise_and_", "Scalar");
   return detail::call(kOp, self, other);
+}
+
+inline at::Tensor bitwise_not(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::bitwise_not", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor bitwise_not_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::bitwise_not", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor bitwise_not_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::bitwise_not_", "");
+  return detail::call(kOp, self);
 }
 
 inline at::Tensor bitwise_or(const at::Tensor& self, const at::Tensor& other) {
@@ -1061,61 +237,233 @@ inline at::Tensor bitwise_xor_(const at::Tensor& self, const at::Scalar& other) 
   return detail::call(kOp, self, other);
 }
 
-inline at::Tensor bitwise_not(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::bitwise_not", "");
+inline at::Tensor clamp(const at::Tensor& self, const std::optional<at::Tensor>& min = {},
+                        const std::optional<at::Tensor>& max = {}) {
+  static const auto kOp = detail::find("tk::clamp", "Tensor");
+  return detail::call(kOp, self, min, max);
+}
+
+inline at::Tensor clamp(const at::Tensor& self, const std::optional<at::Scalar>& min = {},
+                        const std::optional<at::Scalar>& max = {}) {
+  static const auto kOp = detail::find("tk::clamp", "");
+  return detail::call(kOp, self, min, max);
+}
+
+inline at::Tensor clamp_out(const at::Tensor& out, const at::Tensor& self,
+                            const std::optional<at::Tensor>& min = {},
+                            const std::optional<at::Tensor>& max = {}) {
+  static const auto kOp = detail::find("tk::clamp", "Tensor_out");
+  return detail::call(kOp, self, min, max, out);
+}
+
+inline at::Tensor clamp_out(const at::Tensor& out, const at::Tensor& self,
+                            const std::optional<at::Scalar>& min = {},
+                            const std::optional<at::Scalar>& max = {}) {
+  static const auto kOp = detail::find("tk::clamp", "out");
+  return detail::call(kOp, self, min, max, out);
+}
+
+inline at::Tensor clamp_(const at::Tensor& self, const std::optional<at::Tensor>& min = {},
+                         const std::optional<at::Tensor>& max = {}) {
+  static const auto kOp = detail::find("tk::clamp_", "Tensor");
+  return detail::call(kOp, self, min, max);
+}
+
+inline at::Tensor clamp_(const at::Tensor& self, const std::optional<at::Scalar>& min = {},
+                         const std::optional<at::Scalar>& max = {}) {
+  static const auto kOp = detail::find("tk::clamp_", "");
+  return detail::call(kOp, self, min, max);
+}
+
+inline at::Tensor clamp_max(const at::Tensor& self, const at::Tensor& max) {
+  static const auto kOp = detail::find("tk::clamp_max", "Tensor");
+  return detail::call(kOp, self, max);
+}
+
+inline at::Tensor clamp_max(const at::Tensor& self, const at::Scalar& max) {
+  static const auto kOp = detail::find("tk::clamp_max", "");
+  return detail::call(kOp, self, max);
+}
+
+inline at::Tensor clamp_max_out(const at::Tensor& out, const at::Tensor& self,
+                                const at::Tensor& max) {
+  static const auto kOp = detail::find("tk::clamp_max", "Tensor_out");
+  return detail::call(kOp, self, max, out);
+}
+
+inline at::Tensor clamp_max_out(const at::Tensor& out, const at::Tensor& self,
+                                const at::Scalar& max) {
+  static const auto kOp = detail::find("tk::clamp_max", "out");
+  return detail::call(kOp, self, max, out);
+}
+
+inline at::Tensor clamp_max_(const at::Tensor& self, const at::Tensor& max) {
+  static const auto kOp = detail::find("tk::clamp_max_", "Tensor");
+  return detail::call(kOp, self, max);
+}
+
+inline at::Tensor clamp_max_(const at::Tensor& self, const at::Scalar& max) {
+  static const auto kOp = detail::find("tk::clamp_max_", "");
+  return detail::call(kOp, self, max);
+}
+
+inline at::Tensor clamp_min(const at::Tensor& self, const at::Tensor& min) {
+  static const auto kOp = detail::find("tk::clamp_min", "Tensor");
+  return detail::call(kOp, self, min);
+}
+
+inline at::Tensor clamp_min(const at::Tensor& self, const at::Scalar& min) {
+  static const auto kOp = detail::find("tk::clamp_min", "");
+  return detail::call(kOp, self, min);
+}
+
+inline at::Tensor clamp_min_out(const at::Tensor& out, const at::Tensor& self,
+                                const at::Tensor& min) {
+  static const auto kOp = detail::find("tk::clamp_min", "Tensor_out");
+  return detail::call(kOp, self, min, out);
+}
+
+inline at::Tensor clamp_min_out(const at::Tensor& out, const at::Tensor& self,
+                                const at::Scalar& min) {
+  static const auto kOp = detail::find("tk::clamp_min", "out");
+  return detail::call(kOp, self, min, out);
+}
+
+inline at::Tensor clamp_min_(const at::Tensor& self, const at::Tensor& min) {
+  static const auto kOp = detail::find("tk::clamp_min_", "Tensor");
+  return detail::call(kOp, self, min);
+}
+
+inline at::Tensor clamp_min_(const at::Tensor& self, const at::Scalar& min) {
+  static const auto kOp = detail::find("tk::clamp_min_", "");
+  return detail::call(kOp, self, min);
+}
+
+inline at::Tensor copy(const at::Tensor& self, const at::Tensor& src, bool non_blocking = false) {
+  static const auto kOp = detail::find("tk::copy", "");
+  return detail::call(kOp, self, src, non_blocking);
+}
+
+inline at::Tensor copy_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& src,
+                           bool non_blocking = false) {
+  static const auto kOp = detail::find("tk::copy", "out");
+  return detail::call(kOp, self, src, non_blocking, out);
+}
+
+inline at::Tensor copy_(const at::Tensor& self, const at::Tensor& src, bool non_blocking = false) {
+  static const auto kOp = detail::find("tk::copy_", "");
+  return detail::call(kOp, self, src, non_blocking);
+}
+
+inline at::Tensor div(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::div", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor div(const at::Tensor& self, const at::Tensor& other,
+                      std::optional<std::string_view> rounding_mode) {
+  static const auto kOp = detail::find("tk::div", "Tensor_mode");
+  return detail::call(kOp, self, other, rounding_mode);
+}
+
+inline at::Tensor div(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::div", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor div(const at::Tensor& self, const at::Scalar& other,
+                      std::optional<std::string_view> rounding_mode) {
+  static const auto kOp = detail::find("tk::div", "Scalar_mode");
+  return detail::call(kOp, self, other, rounding_mode);
+}
+
+inline at::Tensor div_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::div", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor div_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other,
+                          std::optional<std::string_view> rounding_mode) {
+  static const auto kOp = detail::find("tk::div", "out_mode");
+  return detail::call(kOp, self, other, rounding_mode, out);
+}
+
+inline at::Tensor div_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::div", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor div_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other,
+                          std::optional<std::string_view> rounding_mode) {
+  static const auto kOp = detail::find("tk::div", "Scalar_mode_out");
+  return detail::call(kOp, self, other, rounding_mode, out);
+}
+
+inline at::Tensor div_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::div_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor div_(const at::Tensor& self, const at::Tensor& other,
+                       std::optional<std::string_view> rounding_mode) {
+  static const auto kOp = detail::find("tk::div_", "Tensor_mode");
+  return detail::call(kOp, self, other, rounding_mode);
+}
+
+inline at::Tensor div_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::div_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor div_(const at::Tensor& self, const at::Scalar& other,
+                       std::optional<std::string_view> rounding_mode) {
+  static const auto kOp = detail::find("tk::div_", "Scalar_mode");
+  return detail::call(kOp, self, other, rounding_mode);
+}
+
+inline at::Tensor eq(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::eq", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor eq(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::eq", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor eq_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::eq", "Tensor_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor eq_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::eq", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor eq_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::eq_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor eq_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::eq_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor exp(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::exp", "");
   return detail::call(kOp, self);
 }
 
-inline at::Tensor bitwise_not_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::bitwise_not", "out");
+inline at::Tensor exp_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::exp", "out");
   return detail::call(kOp, self, out);
 }
 
-inline at::Tensor bitwise_not_(const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::bitwise_not_", "");
+inline at::Tensor exp_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::exp_", "");
   return detail::call(kOp, self);
-}
-
-inline at::Tensor mean(const at::Tensor& self, at::OptionalIntArrayRef dim, bool keepdim = false,
-                       std::optional<at::ScalarType> dtype = {}) {
-  static const auto kOp = detail::find("tk::mean", "dim");
-  return detail::call(kOp, self, dim, keepdim, dtype);
-}
-
-inline at::Tensor mean(const at::Tensor& self, std::optional<at::ScalarType> dtype = {}) {
-  static const auto kOp = detail::find("tk::mean", "");
-  return detail::call(kOp, self, dtype);
-}
-
-inline at::Tensor mean_out(const at::Tensor& out, const at::Tensor& self,
-                           at::OptionalIntArrayRef dim, bool keepdim = false,
-                           std::optional<at::ScalarType> dtype = {}) {
-  static const auto kOp = detail::find("tk::mean", "out");
-  return detail::call(kOp, self, dim, keepdim, dtype, out);
-}
-
-inline at::Tensor mean_out(const at::Tensor& out, const at::Tensor& self,
-                           std::optional<at::ScalarType> dtype = {}) {
-  static const auto kOp = detail::find("tk::mean", "dtype_out");
-  return detail::call(kOp, self, dtype, out);
-}
-
-inline at::Tensor sum(const at::Tensor& self, at::OptionalIntArrayRef dim, bool keepdim = false,
-                      std::optional<at::ScalarType> dtype = {}) {
-  static const auto kOp = detail::find("tk::sum", "dim_IntList");
-  return detail::call(kOp, self, dim, keepdim, dtype);
-}
-
-inline at::Tensor sum(const at::Tensor& self, std::optional<at::ScalarType> dtype = {}) {
-  static const auto kOp = detail::find("tk::sum", "");
-  return detail::call(kOp, self, dtype);
-}
-
-inline at::Tensor sum_out(const at::Tensor& out, const at::Tensor& self,
-                          at::OptionalIntArrayRef dim, bool keepdim = false,
-                          std::optional<at::ScalarType> dtype = {}) {
-  static const auto kOp = detail::find("tk::sum", "IntList_out");
-  return detail::call(kOp, self, dim, keepdim, dtype, out);
 }
 
 inline at::Tensor fill(const at::Tensor& self, const at::Tensor& value) {
@@ -1148,6 +496,674 @@ inline at::Tensor fill_(const at::Tensor& self, const at::Scalar& value) {
   return detail::call(kOp, self, value);
 }
 
+inline at::Tensor floor_divide(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::floor_divide", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor floor_divide(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::floor_divide", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor floor_divide_out(const at::Tensor& out, const at::Tensor& self,
+                                   const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::floor_divide", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor floor_divide_out(const at::Tensor& out, const at::Tensor& self,
+                                   const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::floor_divide", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor floor_divide_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::floor_divide_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor floor_divide_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::floor_divide_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor ge(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::ge", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor ge(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::ge", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor ge_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::ge", "Tensor_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor ge_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::ge", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor ge_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::ge_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor ge_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::ge_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor gt(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::gt", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor gt(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::gt", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor gt_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::gt", "Tensor_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor gt_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::gt", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor gt_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::gt_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor gt_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::gt_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor le(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::le", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor le(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::le", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor le_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::le", "Tensor_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor le_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::le", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor le_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::le_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor le_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::le_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor lerp(const at::Tensor& self, const at::Tensor& end, const at::Tensor& weight) {
+  static const auto kOp = detail::find("tk::lerp", "Tensor");
+  return detail::call(kOp, self, end, weight);
+}
+
+inline at::Tensor lerp(const at::Tensor& self, const at::Tensor& end, const at::Scalar& weight) {
+  static const auto kOp = detail::find("tk::lerp", "Scalar");
+  return detail::call(kOp, self, end, weight);
+}
+
+inline at::Tensor lerp_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& end,
+                           const at::Tensor& weight) {
+  static const auto kOp = detail::find("tk::lerp", "Tensor_out");
+  return detail::call(kOp, self, end, weight, out);
+}
+
+inline at::Tensor lerp_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& end,
+                           const at::Scalar& weight) {
+  static const auto kOp = detail::find("tk::lerp", "Scalar_out");
+  return detail::call(kOp, self, end, weight, out);
+}
+
+inline at::Tensor lerp_(const at::Tensor& self, const at::Tensor& end, const at::Tensor& weight) {
+  static const auto kOp = detail::find("tk::lerp_", "Tensor");
+  return detail::call(kOp, self, end, weight);
+}
+
+inline at::Tensor lerp_(const at::Tensor& self, const at::Tensor& end, const at::Scalar& weight) {
+  static const auto kOp = detail::find("tk::lerp_", "Scalar");
+  return detail::call(kOp, self, end, weight);
+}
+
+inline at::Tensor log(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor log_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor log_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor logical_and(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_and", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor logical_and_out(const at::Tensor& out, const at::Tensor& self,
+                                  const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_and", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor logical_and_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_and_", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor logical_not(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::logical_not", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor logical_not_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::logical_not", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor logical_not_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::logical_not_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor logical_or(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_or", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor logical_or_out(const at::Tensor& out, const at::Tensor& self,
+                                 const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_or", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor logical_or_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_or_", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor logical_xor(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_xor", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor logical_xor_out(const at::Tensor& out, const at::Tensor& self,
+                                  const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_xor", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor logical_xor_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::logical_xor_", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor lt(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::lt", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor lt(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::lt", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor lt_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::lt", "Tensor_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor lt_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::lt", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor lt_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::lt_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor lt_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::lt_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor masked_fill(const at::Tensor& self, const at::Tensor& mask,
+                              const at::Tensor& value) {
+  static const auto kOp = detail::find("tk::masked_fill", "Tensor");
+  return detail::call(kOp, self, mask, value);
+}
+
+inline at::Tensor masked_fill(const at::Tensor& self, const at::Tensor& mask,
+                              const at::Scalar& value) {
+  static const auto kOp = detail::find("tk::masked_fill", "Scalar");
+  return detail::call(kOp, self, mask, value);
+}
+
+inline at::Tensor masked_fill_out(const at::Tensor& out, const at::Tensor& self,
+                                  const at::Tensor& mask, const at::Tensor& value) {
+  static const auto kOp = detail::find("tk::masked_fill", "Tensor_out");
+  return detail::call(kOp, self, mask, value, out);
+}
+
+inline at::Tensor masked_fill_out(const at::Tensor& out, const at::Tensor& self,
+                                  const at::Tensor& mask, const at::Scalar& value) {
+  static const auto kOp = detail::find("tk::masked_fill", "Scalar_out");
+  return detail::call(kOp, self, mask, value, out);
+}
+
+inline at::Tensor masked_fill_(const at::Tensor& self, const at::Tensor& mask,
+                               const at::Tensor& value) {
+  static const auto kOp = detail::find("tk::masked_fill_", "Tensor");
+  return detail::call(kOp, self, mask, value);
+}
+
+inline at::Tensor masked_fill_(const at::Tensor& self, const at::Tensor& mask,
+                               const at::Scalar& value) {
+  static const auto kOp = detail::find("tk::masked_fill_", "Scalar");
+  return detail::call(kOp, self, mask, value);
+}
+
+inline at::Tensor max(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::max", "other");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor max_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::max", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor maximum(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::maximum", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor maximum_out(const at::Tensor& out, const at::Tensor& self,
+                              const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::maximum", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor mean(const at::Tensor& self, at::OptionalIntArrayRef dim, bool keepdim = false,
+                       std::optional<at::ScalarType> dtype = {}) {
+  static const auto kOp = detail::find("tk::mean", "dim");
+  return detail::call(kOp, self, dim, keepdim, dtype);
+}
+
+inline at::Tensor mean(const at::Tensor& self, std::optional<at::ScalarType> dtype = {}) {
+  static const auto kOp = detail::find("tk::mean", "");
+  return detail::call(kOp, self, dtype);
+}
+
+inline at::Tensor mean_out(const at::Tensor& out, const at::Tensor& self,
+                           at::OptionalIntArrayRef dim, bool keepdim = false,
+                           std::optional<at::ScalarType> dtype = {}) {
+  static const auto kOp = detail::find("tk::mean", "out");
+  return detail::call(kOp, self, dim, keepdim, dtype, out);
+}
+
+inline at::Tensor mean_out(const at::Tensor& out, const at::Tensor& self,
+                           std::optional<at::ScalarType> dtype = {}) {
+  static const auto kOp = detail::find("tk::mean", "dtype_out");
+  return detail::call(kOp, self, dtype, out);
+}
+
+inline at::Tensor min(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::min", "other");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor min_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::min", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor minimum(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::minimum", "");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor minimum_out(const at::Tensor& out, const at::Tensor& self,
+                              const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::minimum", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor mul(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::mul", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor mul(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::mul", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor mul_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::mul", "out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor mul_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::mul", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor mul_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::mul_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor mul_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::mul_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor ne(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::ne", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor ne(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::ne", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor ne_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::ne", "Tensor_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor ne_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::ne", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor ne_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::ne_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor ne_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::ne_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor neg(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::neg", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor neg_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::neg", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor neg_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::neg_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor pow(const at::Tensor& self, const at::Tensor& exponent) {
+  static const auto kOp = detail::find("tk::pow", "Tensor_Tensor");
+  return detail::call(kOp, self, exponent);
+}
+
+inline at::Tensor pow(const at::Tensor& self, const at::Scalar& exponent) {
+  static const auto kOp = detail::find("tk::pow", "Tensor_Scalar");
+  return detail::call(kOp, self, exponent);
+}
+
+inline at::Tensor pow(const at::Scalar& self, const at::Tensor& exponent) {
+  static const auto kOp = detail::find("tk::pow", "Scalar");
+  return detail::call(kOp, self, exponent);
+}
+
+inline at::Tensor pow_out(const at::Tensor& out, const at::Tensor& self,
+                          const at::Tensor& exponent) {
+  static const auto kOp = detail::find("tk::pow", "Tensor_Tensor_out");
+  return detail::call(kOp, self, exponent, out);
+}
+
+inline at::Tensor pow_out(const at::Tensor& out, const at::Tensor& self,
+                          const at::Scalar& exponent) {
+  static const auto kOp = detail::find("tk::pow", "Tensor_Scalar_out");
+  return detail::call(kOp, self, exponent, out);
+}
+
+inline at::Tensor pow_out(const at::Tensor& out, const at::Scalar& self,
+                          const at::Tensor& exponent) {
+  static const auto kOp = detail::find("tk::pow", "Scalar_out");
+  return detail::call(kOp, self, exponent, out);
+}
+
+inline at::Tensor pow_(const at::Tensor& self, const at::Tensor& exponent) {
+  static const auto kOp = detail::find("tk::pow_", "Tensor");
+  return detail::call(kOp, self, exponent);
+}
+
+inline at::Tensor pow_(const at::Tensor& self, const at::Scalar& exponent) {
+  static const auto kOp = detail::find("tk::pow_", "Scalar");
+  return detail::call(kOp, self, exponent);
+}
+
+inline at::Tensor reciprocal(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::reciprocal", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor reciprocal_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::reciprocal", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor reciprocal_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::reciprocal_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor round(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::round", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor round(const at::Tensor& self, int64_t decimals) {
+  static const auto kOp = detail::find("tk::round", "decimals");
+  return detail::call(kOp, self, decimals);
+}
+
+inline at::Tensor round_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::round", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor round_out(const at::Tensor& out, const at::Tensor& self, int64_t decimals) {
+  static const auto kOp = detail::find("tk::round", "decimals_out");
+  return detail::call(kOp, self, decimals, out);
+}
+
+inline at::Tensor round_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::round_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor round_(const at::Tensor& self, int64_t decimals) {
+  static const auto kOp = detail::find("tk::round_", "decimals");
+  return detail::call(kOp, self, decimals);
+}
+
+inline at::Tensor rsqrt(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::rsqrt", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor rsqrt_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::rsqrt", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor rsqrt_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::rsqrt_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor rsub(const at::Tensor& self, const at::Tensor& other,
+                       const at::Scalar& alpha = 1) {
+  static const auto kOp = detail::find("tk::rsub", "Tensor");
+  return detail::call(kOp, self, other, alpha);
+}
+
+inline at::Tensor rsub(const at::Tensor& self, const at::Scalar& other,
+                       const at::Scalar& alpha = 1) {
+  static const auto kOp = detail::find("tk::rsub", "Scalar");
+  return detail::call(kOp, self, other, alpha);
+}
+
+inline at::Tensor sgn(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sgn", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sgn_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sgn", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor sgn_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sgn_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sqrt(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sqrt", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sqrt_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sqrt", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor sqrt_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sqrt_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sub(const at::Tensor& self, const at::Tensor& other,
+                      const at::Scalar& alpha = 1) {
+  static const auto kOp = detail::find("tk::sub", "Tensor");
+  return detail::call(kOp, self, other, alpha);
+}
+
+inline at::Tensor sub(const at::Tensor& self, const at::Scalar& other,
+                      const at::Scalar& alpha = 1) {
+  static const auto kOp = detail::find("tk::sub", "Scalar");
+  return detail::call(kOp, self, other, alpha);
+}
+
+inline at::Tensor sub_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other,
+                          const at::Scalar& alpha = 1) {
+  static const auto kOp = detail::find("tk::sub", "out");
+  return detail::call(kOp, self, other, alpha, out);
+}
+
+inline at::Tensor sub_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other,
+                          const at::Scalar& alpha = 1) {
+  static const auto kOp = detail::find("tk::sub", "Scalar_out");
+  return detail::call(kOp, self, other, alpha, out);
+}
+
+inline at::Tensor sub_(const at::Tensor& self, const at::Tensor& other,
+                       const at::Scalar& alpha = 1) {
+  static const auto kOp = detail::find("tk::sub_", "Tensor");
+  return detail::call(kOp, self, other, alpha);
+}
+
+inline at::Tensor sub_(const at::Tensor& self, const at::Scalar& other,
+                       const at::Scalar& alpha = 1) {
+  static const auto kOp = detail::find("tk::sub_", "Scalar");
+  return detail::call(kOp, self, other, alpha);
+}
+
+inline at::Tensor sum(const at::Tensor& self, at::OptionalIntArrayRef dim, bool keepdim = false,
+                      std::optional<at::ScalarType> dtype = {}) {
+  static const auto kOp = detail::find("tk::sum", "dim_IntList");
+  return detail::call(kOp, self, dim, keepdim, dtype);
+}
+
+inline at::Tensor sum(const at::Tensor& self, std::optional<at::ScalarType> dtype = {}) {
+  static const auto kOp = detail::find("tk::sum", "");
+  return detail::call(kOp, self, dtype);
+}
+
+inline at::Tensor sum_out(const at::Tensor& out, const at::Tensor& self,
+                          at::OptionalIntArrayRef dim, bool keepdim = false,
+                          std::optional<at::ScalarType> dtype = {}) {
+  static const auto kOp = detail::find("tk::sum", "IntList_out");
+  return detail::call(kOp, self, dim, keepdim, dtype, out);
+}
+
+inline at::Tensor where(const at::Tensor& condition, const at::Tensor& self,
+                        const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::where", "self");
+  return detail::call(kOp, condition, self, other);
+}
+
+inline at::Tensor where(const at::Tensor& condition, const at::Tensor& self,
+                        const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::where", "ScalarOther");
+  return detail::call(kOp, condition, self, other);
+}
+
+inline at::Tensor where(const at::Tensor& condition, const at::Scalar& self,
+                        const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::where", "ScalarSelf");
+  return detail::call(kOp, condition, self, other);
+}
+
+inline at::Tensor where(const at::Tensor& condition, const at::Scalar& self,
+                        const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::where", "Scalar");
+  return detail::call(kOp, condition, self, other);
+}
+
+inline at::Tensor where_out(const at::Tensor& out, const at::Tensor& condition,
+                            const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::where", "self_out");
+  return detail::call(kOp, condition, self, other, out);
+}
+
 inline at::Tensor zero(const at::Tensor& self) {
   static const auto kOp = detail::find("tk::zero", "");
   return detail::call(kOp, self);
@@ -1161,22 +1177,6 @@ inline at::Tensor zero_out(const at::Tensor& out, const at::Tensor& self) {
 inline at::Tensor zero_(const at::Tensor& self) {
   static const auto kOp = detail::find("tk::zero_", "");
   return detail::call(kOp, self);
-}
-
-inline at::Tensor copy(const at::Tensor& self, const at::Tensor& src, bool non_blocking = false) {
-  static const auto kOp = detail::find("tk::copy", "");
-  return detail::call(kOp, self, src, non_blocking);
-}
-
-inline at::Tensor copy_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& src,
-                           bool non_blocking = false) {
-  static const auto kOp = detail::find("tk::copy", "out");
-  return detail::call(kOp, self, src, non_blocking, out);
-}
-
-inline at::Tensor copy_(const at::Tensor& self, const at::Tensor& src, bool non_blocking = false) {
-  static const auto kOp = detail::find("tk::copy_", "");
-  return detail::call(kOp, self, src, non_blocking);
 }
 
 inline at::Tensor align(const at::Tensor& other, const at::Tensor& self, int64_t axis) {

@@ -14,7 +14,7 @@ std::vector<const Overload*> tensor_overloads() {
   for (const Overload& overload : overloads()) {
     const bool first = found.empty() || found.back()->op != overload.op;
     if (first && overload.written < 0 && overload.op->traits <= Operator::kTakesNumbers &&
-        !overload.op->has(Operator::kFuserOnly) && !overload.op->has(Operator::kReduces)) {
+        overload.op->has(Operator::kNamed) && !overload.op->has(Operator::kMixes)) {
       found.push_back(&overload);
     }
   }

@@ -1,7 +1,6 @@
 #include <ATen/WrapDimUtilsMulti.h>
 
-#include "ops/formula.h"
-#include "ops/meanings.h"
+#include "ops/meanings/groups.h"
 
 namespace tk {
 namespace {
@@ -29,8 +28,6 @@ Value total(Formula& f, DimMask reduced, ScalarType dtype) {
                dtype == at::kBool ? at::kLong : wide(dtype));
 }
 
-}  // namespace
-
 Value sum(Formula& f) {
   const bool integral = c10::isIntegralType(f.dtype(0), /*includeBool=*/true);
   const ScalarType dtype = result_dtype(f, integral ? at::kLong : f.dtype(0));
@@ -52,6 +49,15 @@ Value mean(Formula& f) {
   // A 16-bit result hides the error of a reciprocal, and shallow sums would be bound by dividing.
   if (wide(dtype) == dtype) return f.apply("div", dtype, {sum, f.constant(count, dtype)});
   return f.apply("mul", dtype, {sum, f.constant(1 / static_cast<double>(count), wide(dtype))});
+}
+
+}  // namespace
+
+Rows reduction_rows() {
+  return {
+      {"mean", "dim default out dtype_out", mean, kEveryDoor, kMixes},
+      {"sum", "dim_IntList default IntList_out", sum, kEveryDoor, kMixes},
+  };
 }
 
 }  // namespace tk

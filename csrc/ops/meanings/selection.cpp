@@ -7,8 +7,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "ops/formula.h"
-#include "ops/meanings.h"
+#include "ops/meanings/groups.h"
 
 namespace tk {
 namespace {
@@ -92,8 +91,6 @@ Value bounded(Formula& f, int lower, int upper) {
   return f.cast(value, dtype);
 }
 
-}  // namespace
-
 Value maximum(Formula& f) { return extreme(f, "maximum"); }
 Value minimum(Formula& f) { return extreme(f, "minimum"); }
 
@@ -127,6 +124,23 @@ Value masked_fill(Formula& f) {
   if (!f.is_number(2) && f.dtype(2) != dtype) f.may_raise();  // the value may not fit
   const Value value = f.is_number(2) ? f.checked_scalar(2, dtype) : f.read(2, dtype);
   return f.apply("where", dtype, {f.read(1, at::kBool), value, f.read(0, dtype)});
+}
+
+}  // namespace
+
+Rows selection_rows() {
+  constexpr std::string_view kBounds = "Tensor default Tensor_out out";
+  return {
+      {"maximum", kTensors, maximum, kEveryDoor},
+      {"minimum", kTensors, minimum, kEveryDoor},
+      {"max", "other out", maximum, kEveryDoor},
+      {"min", "other out", minimum, kEveryDoor},
+      {"clamp", kBounds, clamp, kEveryDoor},
+      {"clamp_min", kBounds, clamp_min, kEveryDoor},
+      {"clamp_max", kBounds, clamp_max, kEveryDoor},
+      {"where", "self ScalarOther ScalarSelf Scalar self_out", where, kEveryDoor},
+      {"masked_fill", kTensorOrScalar, masked_fill, kEveryDoor},
+  };
 }
 
 }  // namespace tk

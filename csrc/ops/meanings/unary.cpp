@@ -1,7 +1,6 @@
 #include <cmath>
 
-#include "ops/formula.h"
-#include "ops/meanings.h"
+#include "ops/meanings/groups.h"
 
 namespace tk {
 namespace {
@@ -12,8 +11,6 @@ Value read_unpromoted(Formula& f, int kinds) {
   f.set_out_dtype(Formula::OutDtype::kSame);
   return f.read(0, f.dtype(0));
 }
-
-}  // namespace
 
 Value neg(Formula& f) {
   f.check_dtypes(f.dtype(0) != at::kBool,
@@ -44,12 +41,29 @@ Value round(Formula& f) {
                  {f.apply("round", wide(dtype), {scaled}), scale});
 }
 
+// `op_<name>` of one argument, with integers promoted to the default floating-point dtype.
 Value real_function(Formula& f) {
   const ScalarType dtype = floating(f.dtype(0));
   if (wide(dtype) != dtype) f.depends_on_position();
   const Value self = f.read(0, dtype);
   return element_size(dtype) > 4 ? f.apply_costly(f.name(), dtype, {self})
                                  : f.apply(f.name(), dtype, {self});
+}
+
+}  // namespace
+
+Rows unary_rows() {
+  return {
+      {"neg", kTensors, neg, kEveryDoor},
+      {"abs", kTensors, abs, kEveryDoor},
+      {"sgn", kTensors, sgn, kEveryDoor},
+      {"round", "default decimals out decimals_out", round, kEveryDoor},
+      {"reciprocal", kTensors, real_function, kEveryDoor},
+      {"sqrt", kTensors, real_function, kEveryDoor},
+      {"rsqrt", kTensors, real_function, kEveryDoor},
+      {"exp", kTensors, real_function, kEveryDoor},
+      {"log", kTensors, real_function, kEveryDoor},
+  };
 }
 
 }  // namespace tk

@@ -1,7 +1,6 @@
 #include <ATen/core/Formatting.h>
 
-#include "ops/formula.h"
-#include "ops/meanings.h"
+#include "ops/meanings/groups.h"
 
 namespace tk {
 namespace {
@@ -119,8 +118,6 @@ Value add_combined(Formula& f, std::string_view function, int kinds) {
       {f.checked_scalar(3, wide(dtype)), f.apply(function, wide(dtype), {first, second}), self});
 }
 
-}  // namespace
-
 Value add(Formula& f) { return add_scaled(f, 0, 1, /*subtract=*/false); }
 Value sub(Formula& f) { return add_scaled(f, 0, 1, /*subtract=*/true); }
 Value rsub(Formula& f) { return add_scaled(f, 1, 0, /*subtract=*/true); }
@@ -187,6 +184,28 @@ Value addcdiv(Formula& f) {
   f.check(!is_integral(f.dtype(1)) || !is_integral(f.dtype(2)),
           "Integer division with addcdiv is not supported; use div() with a rounding_mode");
   return add_combined(f, "div", kReals | kComplexes);
+}
+
+}  // namespace
+
+Rows arithmetic_rows() {
+  constexpr std::string_view kArithmetic = "Tensor Scalar out Scalar_out";
+  return {
+      {"add", kArithmetic, add, kEveryDoor, kTakesNumbers},
+      {"sub", kArithmetic, sub, kEveryDoor, kTakesNumbers},
+      {"rsub", "Tensor Scalar", rsub, kEveryDoor},
+      {"mul", kArithmetic, mul, kEveryDoor, kTakesNumbers},
+      {"div", "Tensor Tensor_mode Scalar Scalar_mode out out_mode Scalar_out Scalar_mode_out", div,
+       kEveryDoor, kTakesNumbers},
+      {"floor_divide", "default Tensor Scalar out Scalar_out", floor_divide, kEveryDoor,
+       kTakesNumbers},
+      {"pow",
+       "Tensor_Tensor Tensor Tensor_Scalar Scalar Tensor_Tensor_out Tensor_Scalar_out Scalar_out",
+       pow, kEveryDoor},
+      {"lerp", kTensorOrScalar, lerp, kEveryDoor},
+      {"addcmul", kTensors, addcmul, kEveryDoor},
+      {"addcdiv", kTensors, addcdiv, kEveryDoor},
+  };
 }
 
 }  // namespace tk

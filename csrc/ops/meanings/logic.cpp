@@ -1,5 +1,4 @@
-#include "ops/formula.h"
-#include "ops/meanings.h"
+#include "ops/meanings/groups.h"
 
 namespace tk {
 namespace {
@@ -16,8 +15,6 @@ Value on_truth_values(Formula& f, std::string_view function) {
   return f.apply(function, at::kBool,
                  {f.cast(f.read(0, dtype), at::kBool), f.cast(f.read(1, dtype), at::kBool)});
 }
-
-}  // namespace
 
 Value equality(Formula& f) { return binary(f, ~0, at::kBool); }
 Value ordering(Formula& f) { return binary(f, ~kComplexes, at::kBool); }
@@ -36,6 +33,28 @@ Value bitwise_not(Formula& f) {
   f.require(dtype, kBools | kIntegers);
   f.set_out_dtype(Formula::OutDtype::kSame);
   return dtype == at::kBool ? logical_not(f) : f.apply("bitwise_not", dtype, {f.read(0, dtype)});
+}
+
+}  // namespace
+
+Rows logic_rows() {
+  constexpr std::string_view kBitwise = "Tensor Scalar Scalar_Tensor Tensor_out Scalar_out";
+  return {
+      {"eq", kTensorOrScalar, equality, kEveryDoor},
+      {"ne", kTensorOrScalar, equality, kEveryDoor},
+      {"lt", kTensorOrScalar, ordering, kEveryDoor},
+      {"gt", kTensorOrScalar, ordering, kEveryDoor},
+      {"le", kTensorOrScalar, ordering, kEveryDoor},
+      {"ge", kTensorOrScalar, ordering, kEveryDoor},
+      {"logical_and", kTensors, logical_and, kEveryDoor},
+      {"logical_or", kTensors, logical_or, kEveryDoor},
+      {"logical_xor", kTensors, logical_xor, kEveryDoor},
+      {"logical_not", kTensors, logical_not, kEveryDoor},
+      {"bitwise_and", kBitwise, bitwise, kEveryDoor},
+      {"bitwise_or", kBitwise, bitwise, kEveryDoor},
+      {"bitwise_xor", kBitwise, bitwise, kEveryDoor},
+      {"bitwise_not", kTensors, bitwise_not, kEveryDoor},
+  };
 }
 
 }  // namespace tk

@@ -1,9 +1,8 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 
-#include "ops/formula.h"
 #include "ops/layout.h"
-#include "ops/meanings.h"
+#include "ops/meanings/groups.h"
 
 namespace tk {
 namespace {
@@ -29,8 +28,6 @@ ScalarType dtype_option(const Formula& f, ScalarType otherwise) {
   const c10::IValue* dtype = f.option("dtype");
   return dtype != nullptr ? dtype->toScalarType() : otherwise;
 }
-
-}  // namespace
 
 Value fill(Formula& f) {
   f.check(f.is_scalar(1) || f.tensor(1).dim() == 0,
@@ -69,6 +66,20 @@ Value scalar_tensor(Formula& f) {
   refuse_other_memory(f);
   if (!f.device().has_index()) f.refuse("the device has no index");
   return f.checked_scalar(0, dtype_option(f, c10::get_default_dtype_as_scalartype()));
+}
+
+}  // namespace
+
+Rows copying_rows() {
+  return {
+      {"fill", kTensorOrScalar, fill, kEveryDoor, kIgnoresSelf | kFills},
+      {"zero", kTensors, zero, kEveryDoor, kIgnoresSelf | kFills},
+      {"copy", kTensors, copy, kEveryDoor, kIgnoresSelf | kCopies},
+      // Outside a fused chain, aten builds these from the others.
+      {"clone", "default", convert, kFused},
+      {"_to_copy", "default", convert, kFused},
+      {"scalar_tensor", "default", scalar_tensor, kFused},
+  };
 }
 
 }  // namespace tk

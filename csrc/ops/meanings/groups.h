@@ -1,0 +1,30 @@
+#pragma once
+
+// The operator table, in groups. Each has a file here, with its meanings and then its rows.
+//
+// A meaning is an operator's checks, its dtype, and the functions that compute it. It follows
+// PyTorch's CUDA kernels wherever those differ from its CPU ones.
+
+#include "ops/formula.h"
+
+namespace tk {
+
+using Rows = std::vector<Operator>;
+using enum Operator::Door;
+using enum Operator::Trait;
+
+constexpr std::string_view kTensors = "default out";
+constexpr std::string_view kTensorOrScalar = "Tensor Scalar Tensor_out Scalar_out";
+
+Rows arithmetic_rows();
+Rows unary_rows();
+Rows selection_rows();
+Rows logic_rows();
+Rows reduction_rows();
+Rows copying_rows();
+
+inline constexpr std::array kGroups{
+    arithmetic_rows, unary_rows, selection_rows, logic_rows, reduction_rows, copying_rows,
+};
+
+}  // namespace tk
