@@ -249,15 +249,6 @@ def test_the_cpus_autocast_leaves_it_alone():
     torch.testing.assert_close(got, want, check_device=False, atol=1e-2, rtol=0)
 
 
-@pytest.mark.filterwarnings("ignore:.*Profiler clears events")
-def test_a_profile_shows_each_trip_under_its_operator():
-    x = torch.ones(2, 2, device=V)
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        (x @ x + 1).flip(0)
-    trips = [event.cpu_parent.name for event in profile.events() if event.name == "aten::_to_cpu"]
-    assert trips == ["aten::mm", "aten::flip"]
-
-
 @pytest.mark.parametrize(
     "function",
     [

@@ -107,7 +107,7 @@ def _amend_for_vulkan_tensors() -> None:
 
 
 def _amend_printing() -> None:
-    """Formatting takes a dozen operators that would each fall back to the CPU, with a warning."""
+    """Formatting reads values one by one, and computes in float64, which a device may lack."""
     stock: Callable[..., str] = torch._tensor_str._tensor_str
 
     @functools.wraps(stock)

@@ -76,6 +76,19 @@ def empty_cache() -> None:
     _C.vulkan_empty_cache()
 
 
+def fallback_counts() -> dict[str, int]:
+    """For each operator, such as ``"aten::mm"``, how many of its calls the CPU has computed.
+
+    It counts the calls of all threads and devices, since the last :func:`reset_fallback_counts`.
+    """
+    return _C.vulkan_fallback_counts()
+
+
+def reset_fallback_counts() -> None:
+    """Start :func:`fallback_counts` again from nothing."""
+    _C.vulkan_reset_fallback_counts()
+
+
 def _index(device: Device) -> int:
     if isinstance(device, int):
         return device

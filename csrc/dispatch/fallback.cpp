@@ -2,15 +2,13 @@
 
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/core/grad_mode.h>
-#include <ATen/record_function.h>
-#include <c10/util/env.h>
 
 #include <algorithm>
-#include <mutex>
 #include <unordered_set>
 
 #include "dispatch/collectives.h"
 #include "dispatch/tensors_in.h"
+#include "dispatch/trips.h"
 #include "fuse/tripwire.h"
 #include "vulkan/mirror.h"
 
@@ -19,50 +17,8 @@ namespace {
 
 using Arguments = std::span<c10::IValue>;
 
-// These make or pick out values rather than compute on them, and nobody expects a warning for that.
-constexpr auto kQuietOnHost = std::to_array<std::string_view>({
-    "aten::arange",
-    "aten::range",
-    "aten::linspace",
-    "aten::logspace",
-    "aten::eye",
-    "aten::randperm",
-    "aten::random_",
-    "aten::uniform_",
-    "aten::normal",
-    "aten::normal_",
-    "aten::bernoulli",
-    "aten::bernoulli_",
-    "aten::tril_indices",
-    "aten::triu_indices",
-    "aten::index",
-    "aten::index_put_",
-    "aten::_index_put_impl_",
-    "aten::nonzero",
-    "aten::masked_select",
-    "aten::masked_scatter_",
-});
-
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
-}
-
-void report_fallback(const std::string& name) {
-  if (std::ranges::find(kQuietOnHost, name) != kQuietOnHost.end()) return;
-  const std::string policy = c10::utils::get_env("TK_VULKAN_FALLBACK").value_or("");
-  TORCH_CHECK_VALUE(policy.empty() || policy == "warn" || policy == "error",
-                    "TK_VULKAN_FALLBACK must be 'warn' or 'error', not '", policy, "'");
-  TORCH_CHECK_NOT_IMPLEMENTED(policy != "error", name,
-                              " has no Vulkan kernel for these arguments, and "
-                              "TK_VULKAN_FALLBACK=error forbids running it on the CPU");
-  static std::mutex mutex;
-  static std::unordered_set<std::string> reported;
-  std::unique_lock lock(mutex);
-  if (!reported.insert(name).second) return;
-  lock.unlock();
-  TORCH_WARN(
-      name,
-      " has no Vulkan kernel for these arguments, so it runs on the CPU, with a copy each way");
 }
 
 bool may_write(const c10::FunctionSchema& schema, Arguments arguments, size_t index) {
@@ -112,12 +68,6 @@ void check_devices(const c10::OperatorHandle& op, Arguments arguments, c10::Devi
   }
 }
 
-vulkan::Mirror mirror_of(std::span<const at::Tensor> tensors) {
-  // The name that PyTorch's own fallback gives this step, by which a profile counts the trips.
-  RECORD_FUNCTION("aten::_to_cpu", c10::ArrayRef<const c10::IValue>());
-  return vulkan::Mirror(tensors);
-}
-
 void move_results(const c10::FunctionSchema& schema, Arguments results, vulkan::Mirror& mirror,
                   std::span<const at::Tensor> on_cpu, c10::Device device) {
   std::unordered_set<const c10::StorageImpl*> seen;
@@ -161,9 +111,10 @@ bool run_in_sight_of_autograd(const c10::OperatorHandle& op, c10::Stack& stack) 
       !schema.hasAnyAliasInfo(), schema.name(),
       " writes to or views a Vulkan tensor, and has no gradient of its own; "
       "register one, or call it under torch.no_grad()");
-  report_fallback(schema.name());
-  for (c10::IValue& argument : arguments)
-    argument = map_tensors(argument, [](const at::Tensor& tensor) { return tensor.cpu(); });
+  start_trip(schema.name(), [&] {
+    for (c10::IValue& argument : arguments)
+      argument = map_tensors(argument, [](const at::Tensor& tensor) { return tensor.cpu(); });
+  });
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
   for (c10::IValue& result : std::span(stack).last(schema.returns().size()))
     result = map_tensors(result, [&](const at::Tensor& tensor) { return tensor.to(*device); });
@@ -210,10 +161,10 @@ void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
   if (!on_vulkan.empty()) check_devices(op, arguments, on_vulkan.front().device());
   TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU),
                               schema.name(), " has no Vulkan kernel, and none for the CPU either");
-  report_fallback(schema.name());
 
   const c10::Device device = result_device(arguments, on_vulkan);
-  vulkan::Mirror mirror = mirror_of(on_vulkan);
+  vulkan::Mirror mirror({});
+  start_trip(schema.name(), [&] { mirror = vulkan::Mirror(on_vulkan); });
   for (c10::IValue& argument : arguments) {
     if (argument.isDevice()) argument = c10::Device(c10::kCPU);
     argument = map_tensors(argument, [&](const at::Tensor& tensor) {

@@ -5,6 +5,7 @@
 #include "dispatch/boxed.h"
 #include "dispatch/fallback.h"
 #include "dispatch/run.h"
+#include "dispatch/trips.h"
 #include "fuse/tripwire.h"
 #include "vulkan/transfer.h"
 
@@ -19,15 +20,33 @@ constexpr std::array kAlwaysOnHost{"convolution_backward", "_convolution", "nati
                                    "native_group_norm",    "mode.values",  "addr_",
                                    "ldexp.Tensor",         "ldexp.out"};
 
+// Raises if the call is invalid.
+bool is_supported(const Call& call) {
+  try {
+    call.raise_any_error();
+  } catch (const Unsupported&) {
+    return false;
+  }
+  return true;
+}
+
 void copy_in_place(const Overload& overload, c10::Stack& stack) {
-  if (!is_transfer(overload, stack)) {
+  const std::span<c10::IValue> arguments = overload.arguments(stack);
+  const at::Tensor& to = arguments[0].toTensor();
+  const at::Tensor& from = arguments[1].toTensor();
+  const auto copy = [&] {
+    Tripwire::trip(to);
+    vulkan::copy_through_host(to, from);
+  };
+  if (is_transfer(overload, stack) || to.numel() == 0 || from._is_zerotensor()) {
+    copy();
+  } else {
     // The kernels move any dtype. The host converts those that they cannot, complex ones included.
     std::shared_ptr<Call> call = describe_stack(overload, stack);
-    if (!call->error && !call->program.computes_with_complex()) return run(std::move(call), stack);
+    if (is_supported(*call) && !call->program.computes_with_complex())
+      return run(std::move(call), stack);
+    start_trip(overload.twin.schema().name(), copy);
   }
-  const std::span<c10::IValue> arguments = overload.arguments(stack);
-  Tripwire::trip(arguments[0].toTensor());
-  vulkan::copy_through_host(arguments[0].toTensor(), arguments[1].toTensor());
   overload.finish(stack, arguments[0]);
 }
 
@@ -40,11 +59,7 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   }
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   if (call->error && write_value_to_cpu(overload.twin, stack)) return;
-  try {
-    call->raise_any_error();
-  } catch (const Unsupported&) {
-    return on_host(overload.twin, &stack);
-  }
+  if (!is_supported(*call)) return on_host(overload.twin, &stack);
   run(std::move(call), stack);
 }
 

@@ -80,6 +80,8 @@ void bind_vulkan(py::module_& module) {
   module.def("vulkan_current_device", [] { return +vulkan::current_device(); });
   module.def("vulkan_set_device", [](c10::DeviceIndex index) { vulkan::current_device() = index; });
   module.def("vulkan_synchronize", vulkan::synchronize, ReleaseGil());
+  module.def("vulkan_fallback_counts", vulkan::fallback_counts);
+  module.def("vulkan_reset_fallback_counts", vulkan::reset_fallback_counts);
   module.def("vulkan_empty_cache", vulkan::empty_cache, ReleaseGil());
   module.def(
       "vulkan_memory_allocated",

@@ -1,0 +1,16 @@
+#pragma once
+
+// A trip is a call on Vulkan tensors that the CPU computes. A transfer that the program asks for,
+// such as .cpu(), .item() or a collective, is none.
+
+#include <c10/util/FunctionRef.h>
+
+#include <string>
+
+namespace tk {
+
+/// Starts a trip of the operator `name`: counts it, warns the first time, and shows `copy` to the
+/// profiler. Raises instead where trips are forbidden.
+void start_trip(const std::string& name, c10::function_ref<void()> copy);
+
+}  // namespace tk
