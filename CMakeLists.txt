@@ -27,7 +27,7 @@ endif()
 include(cmake/tkopsTorch.cmake)
 include(cmake/shaderc.cmake)
 
-file(GLOB device_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.h cuda/*.cuh glsl/*.glsl)
+file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.h cuda/*.cuh glsl/*.glsl)
 add_custom_command(
   OUTPUT embedded.cpp
   COMMAND ${CMAKE_COMMAND} "-DFILES=${device_sources}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded.cpp -P cmake/embed.cmake

@@ -19,7 +19,7 @@ PACKAGES := g++ git cmake ninja-build python3-dev python3-venv libgtest-dev \
   libvulkan-dev libshaderc-dev glslang-dev spirv-headers spirv-tools \
   mesa-vulkan-drivers vulkan-validationlayers
 CPP_FILES = $(shell find benchmarks csrc examples include test -name '*.cpp' -o -name '*.h' -o -name '*.cuh')
-DEVICE_FILES = $(wildcard kernels/*.h cuda/*.cuh glsl/*.glsl)
+DEVICE_FILES = $(wildcard kernels/*.h kernels/*/*.h cuda/*.cuh glsl/*.glsl)
 
 .PHONY: build packages demo test test-flushed test-mesa gpu-check sanitize lint format interfaces bench clean
 

@@ -20,7 +20,7 @@
 // In GLSL `args` is a global. Making the kernels members gives them the same view of it here.
 struct Kernel {
   const Arguments& args;
-#include "kernels/family.h"
+#include "kernels/evaluate.h"
 };
 
 KERNEL void KERNEL_NAME(const GRID_CONSTANT Arguments args) {

@@ -5,6 +5,8 @@ inline Words words_of(double value) { return {uint(bits_of(value)), uint(bits_of
 // a * b + c where the two nearly cancel, with the product unrounded.
 inline float residual(float a, float b, float c) { return fma(a, b, c); }
 
+inline double rough_reciprocal(double x) { return 1 / x; }
+
 // PyTorch converts to uint8 by way of int64.
 template <typename Number>
 inline int to_byte(Number value) {

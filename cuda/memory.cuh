@@ -16,6 +16,8 @@ inline Words make_words(uint x, uint y, uint z, uint w) { return {x, y, z, w}; }
 inline Address advance(Address at, uint bytes) { return at + bytes; }
 inline Address align_down(Address at, int bytes) { return at & ~Address(bytes - 1); }
 inline uint low_bits(Address at) { return uint(at); }
+inline Words words_of_address(Address at) { return {uint(at), uint(at >> 32)}; }
+inline Address address_from_words(Words words) { return Address(words.y) << 32 | words.x; }
 
 template <typename Stored>
 inline Stored& memory(Address at) {

@@ -36,7 +36,7 @@ layout(push_constant, std430) uniform Block { Arguments args; };
 layout(binding = 0, std430) uniform Block { Arguments args; };
 #endif
 
-#include "kernels/family.h"
+#include "kernels/evaluate.h"
 
 layout(local_size_x = THREADS) in;
 

@@ -9,6 +9,8 @@ Words make_words(uint x, uint y, uint z, uint w) { return Words(x, y, z, w); }
 Address advance(Address at, uint bytes) { return at + bytes; }
 Address align_down(Address at, int bytes) { return at & ~Address(bytes - 1); }
 uint low_bits(Address at) { return uint(at); }
+Words words_of_address(Address at) { return Words(unpackUint2x32(at), 0u, 0u); }
+Address address_from_words(Words words) { return packUint2x32(words.xy); }
 #else
 #define Address uvec2
 Address advance(Address at, uint bytes) {
@@ -18,6 +20,8 @@ Address advance(Address at, uint bytes) {
 }
 Address align_down(Address at, int bytes) { return Address(at.x & ~uint(bytes - 1), at.y); }
 uint low_bits(Address at) { return at.x; }
+Words words_of_address(Address at) { return Words(at, 0u, 0u); }
+Address address_from_words(Words words) { return words.xy; }
 #endif
 
 layout(buffer_reference, buffer_reference_align = 4) buffer Memory4 { uint value; };

@@ -78,6 +78,28 @@ inline Words constant_at(const int first_word, const int size) {
   return stored;
 }
 
+// A position stands for its address, and has no memory to be read.
+inline Words fetch(const int operand, Address at) {
+  return POSITION[operand] ? words_of_address(at) : load(at, SIZE[operand]);
+}
+
+inline Address displaced(Words position, int steps, const int size) {
+  return advance(address_from_words(position), uint(steps) * uint(size));
+}
+
+#if USES_INT64
+inline Address displaced(Words position, int64_t steps, const int size) {
+  return address_from_words(position) + uint64_t(steps) * uint64_t(size);
+}
+#endif
+
+// Stores a Fault of csrc/engine/program.h unless the condition holds.
+inline Words checked(Words position, Words value, Words condition, Words detail, Words tag) {
+  if (condition.x != 0u) return value;
+  store(address_from_words(position), 16, make_words(value.x, value.y, detail.x, tag.x));
+  return one_word(0u);
+}
+
 // Takes values, where `?:` on an array's elements would become an index into it.
 inline uint choose(bool first, uint a, uint b) { return first ? a : b; }
 
@@ -128,7 +150,7 @@ inline Run load_piece(const int operand, const int width, Address at, uint strid
   }
   UNROLL for (int j = 0; j < width; ++j) {
     uint steps = ACCESS[operand] == UNIFORM ? 0u : min(max(uint(j), first), end - 1u) - first;
-    set_element(run, size, j, load(advance(at, steps * stride), size));
+    set_element(run, size, j, fetch(operand, advance(at, steps * stride)));
   }
   return run;
 }
@@ -191,7 +213,7 @@ inline Run load_run(const int operand, Offsets base, uint index) {
   Run run;
   UNROLL for (int j = 0; j < WIDTH; ++j) {
     Address at = address_of(operand, base, index + min(uint(j), piece.end - 1u));
-    set_element(run, SIZE[operand], j, load(at, SIZE[operand]));
+    set_element(run, SIZE[operand], j, fetch(operand, at));
   }
   return run;
 }

@@ -1,4 +1,4 @@
-// What a launch passes to a kernel. csrc/engine/launch.cpp packs these words in this order.
+// What a launch passes to a kernel. csrc/engine/launch.cpp declares the fields as it packs them.
 
 // Divides numbers below 2^31 by `size` with a multiplication and a shift.
 struct Divisor {
@@ -15,24 +15,12 @@ struct Dim {
 };
 
 // Kernels walk two index spaces, each flattened, fastest dim first. Runs lie along the inner one.
+// Every kernel has address[], groups, inner_count, outer_count, row_length, constant[] and dim[].
+// Its family's scheduler adds parameters of its own.
 struct Arguments {
-  Address address[OPERANDS];
-  uint groups;
-  uint inner_count;
-  uint outer_count;
-  uint row_length;   // where it is not the size of the first dim
-  uint lane_bits;    // reductions: log2 of the threads that stand side by side
-  uint team_bits;    // reductions: log2 of the threads that read one long plane
-  uint chunk;        // reductions: how many reduced elements one group takes
-  uint split_bytes;  // reductions: the size of one split's sums
-  Divisor grid[2];   // groups along the grid's two fastest axes
-  uint constant[CONSTANT_WORDS];
-  Dim dim[INNER_RANK + OUTER_RANK];
+  ARGUMENT_FIELDS
 };
 
-#if TILE_WORDS > 0
-SHARED uint tile[TILE_WORDS];
-#endif
-#if SHARED_SUMS > 0
-SHARED Sum shared_sums[SHARED_SUMS];
+#if SHARED_WORDS > 0
+SHARED uint shared_words[SHARED_WORDS];
 #endif

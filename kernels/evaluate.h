@@ -1,24 +1,60 @@
-// Runs the program on a thread's runs.
+// The kernel proper, which cuda/kernel.cuh and glsl/kernel.glsl wrap.
 
-// The program's sums, as far as they are known.
-struct Totals {
-  Sum of[SUMS > 0 ? SUMS : 1];
+#include "kernels/access.h"
+
+// What the reductions of one stage have made of some terms.
+struct Tally {
+  uint word[TALLY_WORDS];
 };
 
-// Defines `Sum evaluate(stage, runs, j, totals)`, which computes element j of each output's run and
-// returns the term of the sum numbered `stage`. Whatever a caller leaves unused is compiled away.
-#include "generated/program.h"
+// The tallies of whole rows, for the stages that are over.
+struct Totals {
+  Tally of[STAGES > 0 ? STAGES : 1];
+};
 
-// Computes the outputs that have an element per inner index, and stores them.
-inline void finish_runs(Runs runs, Offsets base, uint index, Totals totals) {
-  UNROLL for (int j = 0; j < WIDTH; ++j)
-    evaluate(SUMS, runs, j, totals);
-  store_runs(runs, base, index);
+inline Tally blank_tally() {
+  Tally tally;
+  UNROLL for (int i = 0; i < TALLY_WORDS; ++i)
+    tally.word[i] = 0u;
+  return tally;
 }
 
 inline Totals no_totals() {
   Totals totals;
-  UNROLL for (int sum = 0; sum < max(SUMS, 1); ++sum)
-    totals.of[sum] = Sum(0);
+  UNROLL for (int stage = 0; stage < max(STAGES, 1); ++stage)
+    totals.of[stage] = blank_tally();
   return totals;
 }
+
+inline Words part_of(Tally tally, const int first_word, const int words) {
+  Words stored = one_word(0u);
+  UNROLL for (int i = 0; i < words; ++i)
+    stored[i] = tally.word[first_word + i];
+  return stored;
+}
+
+inline void set_part(INOUT(Tally) tally, const int first_word, const int words, Words stored) {
+  UNROLL for (int i = 0; i < words; ++i)
+    tally.word[first_word + i] = stored[i];
+}
+
+#if defined(USES_moments) || defined(USES_exponentials)
+#define Number float
+#include "kernels/reducers.h"
+#undef Number
+#if USES_FLOAT64
+#define Number double
+#include "kernels/reducers.h"
+#undef Number
+#endif
+#endif
+
+// Defines these three, and then includes the family, which defines run_group().
+//
+//   Tally identity(stage)
+//   Tally merge(stage, a, b)
+//   Tally evaluate(stage, runs, j, totals)
+//
+// evaluate() computes element j of each output's run, and returns that element's term of the stage.
+// Whatever a caller leaves unused is compiled away.
+#include "generated/program.h"

@@ -5,10 +5,10 @@
 namespace tk::cpu {
 
 void run(const Overload& overload, c10::Stack& stack) {
-  if (overload.written >= 0) {
-    const std::span<c10::IValue> arguments = overload.arguments(stack);
-    const bool resizes = overload.has_out() && arguments[overload.written].toTensor().numel() == 0;
-    separate_inputs(overload, arguments, resizes);
+  const std::span<c10::IValue> arguments = overload.arguments(stack);
+  for (const c10::IValue& output : overload.outputs(arguments)) {
+    const bool resizes = overload.has_out() && output.toTensor().numel() == 0;
+    separate_inputs(overload, arguments, output.toTensor(), resizes);
   }
   overload.call_twin(stack);
 }

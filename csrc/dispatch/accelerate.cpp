@@ -12,7 +12,7 @@ std::atomic<int> accelerations = 0;
 
 // PyTorch's compiler contracts complex products as it likes, so ours would not have the same bits.
 bool takes(const Call& call) {
-  return !call.error && call.device.is_cuda() && !call.program.computes_with_complex();
+  return !call.error && call.device.is_cuda() && !call.computes_with_complex();
 }
 
 // The dispatcher's tables cannot change safely while operators run, so they are changed once, and

@@ -3,6 +3,7 @@
 #include <torch/library.h>
 
 #include "ops/table.h"
+#include "ops/tensors_in.h"
 
 namespace tk {
 
@@ -33,9 +34,10 @@ constexpr c10::DispatchKeySet after(c10::DispatchKey key) {
 /// Whether `holds` is true of any defined tensor among the overload's arguments.
 template <typename Predicate>
 bool any_tensor(const Overload& overload, c10::Stack& stack, const Predicate& holds) {
-  return std::ranges::any_of(overload.arguments(stack), [&](const c10::IValue& argument) {
-    return argument.isTensor() && argument.toTensor().defined() && holds(argument.toTensor());
-  });
+  bool found = false;
+  for (const c10::IValue& argument : overload.arguments(stack))
+    for_each_tensor(argument, [&](const at::Tensor& tensor) { found = found || holds(tensor); });
+  return found;
 }
 
 /// Whether aten builds this overload from others above autograd, so that no back end sees it.

@@ -7,7 +7,7 @@
 #include <span>
 #include <torch/csrc/distributed/c10d/Work.hpp>
 
-#include "dispatch/tensors_in.h"
+#include "ops/tensors_in.h"
 
 namespace tk {
 namespace {

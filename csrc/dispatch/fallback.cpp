@@ -7,9 +7,9 @@
 #include <unordered_set>
 
 #include "dispatch/collectives.h"
-#include "dispatch/tensors_in.h"
 #include "dispatch/trips.h"
 #include "fuse/tripwire.h"
+#include "ops/tensors_in.h"
 #include "vulkan/mirror.h"
 
 namespace tk {

@@ -78,13 +78,14 @@ void on_autograd(const Overload& overload, const OperatorHandle& op, DispatchKey
   op.redispatchBoxed(keys & c10::after_autograd_keyset, &stack);
 }
 
-void on_write(const Overload& /*overload*/, const OperatorHandle& op, DispatchKeySet keys,
+void on_write(const Overload& overload, const OperatorHandle& op, DispatchKeySet keys,
               Stack& stack) {
   {
     const at::AutoDispatchBelowADInplaceOrView below;
     op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, &stack);
   }
-  torch::autograd::impl::bump_version(stack.back().toTensor());
+  for (const c10::IValue& result : std::span(stack).last(overload.results))
+    torch::autograd::impl::bump_version(result.toTensor());
 }
 
 // Tensor subclasses know aten's operators and not ours. So fake tensors, DTensors and the tracers
@@ -112,9 +113,10 @@ void define(torch::Library& library, const Overload& overload) {
                    kernel(overload, op, keys, stack);
                  }));
   };
-  on(DispatchKey::CPU, on_cpu);
-  on(DispatchKey::CUDA, on_gpu);
-  on(DispatchKey::Vulkan, on_gpu);
+  const bool from_parts = std::holds_alternative<std::monostate>(overload.op->meaning);
+  on(DispatchKey::CPU, from_parts ? through_twin : on_cpu);
+  on(DispatchKey::CUDA, from_parts ? through_twin : on_gpu);
+  on(DispatchKey::Vulkan, from_parts ? through_twin : on_gpu);
   on(DispatchKey::Meta, on_other_backend);
   on(DispatchKey::CompositeExplicitAutograd, on_other_backend);
   on(DispatchKey::Autograd, on_autograd);

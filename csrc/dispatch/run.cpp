@@ -48,7 +48,9 @@ void run(std::shared_ptr<Call> call, c10::Stack& stack) {
     pause.emplace();
   }
   const Overload& overload = *call->overload;
-  if (overload.written >= 0) Tripwire::trip(overload.arguments(stack)[overload.written].toTensor());
+  const ArgumentList arguments = overload.arguments(stack);
+  for (const c10::IValue& output : overload.outputs(arguments)) Tripwire::trip(output.toTensor());
+  for (const int argument : call->updated) Tripwire::trip(arguments[argument].toTensor());
   if (call->device.is_cpu()) return run_reference(overload, stack);
   const OnDevice on_device(call->device);
   Backend& backend = *backend_for(call->device);

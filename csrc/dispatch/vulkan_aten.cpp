@@ -43,11 +43,10 @@ void copy_in_place(const Overload& overload, c10::Stack& stack) {
   } else {
     // The kernels move any dtype. The host converts those that they cannot, complex ones included.
     std::shared_ptr<Call> call = describe_stack(overload, stack);
-    if (is_supported(*call) && !call->program.computes_with_complex())
-      return run(std::move(call), stack);
+    if (is_supported(*call) && !call->computes_with_complex()) return run(std::move(call), stack);
     start_trip(overload.twin.schema().name(), copy);
   }
-  overload.finish(stack, arguments[0]);
+  torch::jit::drop(stack, overload.arity - 1);
 }
 
 void on_vulkan(const Overload& overload, c10::Stack& stack) {

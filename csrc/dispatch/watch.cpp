@@ -47,7 +47,7 @@ struct CloseScope final : torch::autograd::FunctionPostHook {
 };
 
 void fuse_backward(const at::Tensor& result) {
-  if (result.is_cpu() || result.is_view()) return;
+  if (!result.defined() || result.is_cpu() || result.is_view()) return;
   // Unpacking what it saved would run a user's code, such as a checkpoint's, inside the scope.
   if (at::SavedTensorDefaultHooks::get_hooks()) return;
   const auto& node = result.grad_fn();
@@ -95,9 +95,8 @@ void run_outside(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::S
 void catch_call(const Overload& overload, c10::DispatchKeySet keys, c10::Stack& stack) {
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   const bool is_ours =
-      !call->error &&
-      (call->device.is_cpu() ||
-       (has_kernels(call->device) && backend_for(call->device)->can_compute(call->program)));
+      !call->error && (call->device.is_cpu() ||
+                       (has_kernels(call->device) && call->can_run_on(*backend_for(call->device))));
   if (!is_ours) return run_outside(overload.twin, keys, stack);
   run(std::move(call), stack);
 }
@@ -123,7 +122,7 @@ void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* 
   std::optional<c10::impl::IncludeDispatchKeyGuard> included;
   if (keys.has(DispatchKey::BackendSelect)) included.emplace(kCatchKey);
   op.redispatchBoxed(keys.add(kCatchKey), stack);
-  if (differentiated) fuse_backward(stack->back().toTensor());
+  if (differentiated) fuse_backward(std::span(*stack).last(overload->results).front().toTensor());
 }
 
 }  // namespace

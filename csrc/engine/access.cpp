@@ -33,13 +33,16 @@ bool all_multiples(c10::IntArrayRef values, int64_t factor) {
 
 }  // namespace
 
-int natural_width(std::span<const Node* const> operands) {
-  int widest = 1;
+int natural_width(const Program& program, std::span<const Node* const> operands) {
+  if (program.computes_addresses()) return 1;
+  int widest = 0;
   int narrowest = kVectorBytes;
   for (const Node* operand : operands) {
+    if (operand->kind == Node::Kind::kPosition) continue;
     widest = std::max(widest, element_size(operand->dtype));
     narrowest = std::min(narrowest, element_size(operand->dtype));
   }
+  if (widest == 0) return 1;
   // Two vectors of the widest are cheaper than less than a word of the narrowest.
   const int width = kVectorBytes / widest;
   return width * narrowest < 4 ? 2 * width : width;
@@ -66,8 +69,9 @@ Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Sp
   const bool linear = is_linear(inner, index);
   const auto mode = [&](Access access) { return Mode{.access = access, .linear = linear}; };
 
-  if (width == 1) return mode(Access::kVector);
   if (!linear && inner.front().size < width) return mode(Access::kScattered);
+  if (operand.kind == Node::Kind::kPosition) return mode(Access::kStrided);
+  if (width == 1) return mode(Access::kVector);
   if (stride == 0) return mode(Access::kUniform);
   if (stride != size) return mode(Access::kStrided);
 
@@ -87,38 +91,41 @@ Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Sp
                                                                : Access::kStrided);
 }
 
-void align_rows(Schedule& schedule, const Program& program, size_t lead, int width) {
-  const Node& operand = *program.operands()[lead];
-  const int size = element_size(operand.dtype);
+void align_rows(Schedule& schedule, const Program& program, std::optional<size_t> lead, int width) {
   Dim& row = schedule.inner.front();
-  const bool can_skew = row.strides[lead] == size && size * width <= kVectorBytes;
-  const bool skews =
-      can_skew && !all_multiples(row_starts(operand, lead, schedule.inner, schedule.outer), width);
+  bool skews = false;
+  if (lead) {
+    const Node& operand = *program.operands()[*lead];
+    const int size = element_size(operand.dtype);
+    if (row.strides[*lead] != size || size * width > kVectorBytes) lead.reset();
+    skews =
+        lead && !all_multiples(row_starts(operand, *lead, schedule.inner, schedule.outer), width);
+  }
   if (!skews && row.size % width == 0) return;
   schedule.variant.padded = true;
-  if (can_skew) schedule.variant.lead = lead;  // a skew of 0 needs no kernel of its own
+  schedule.variant.lead = lead;  // a skew of 0 needs no kernel of its own
   schedule.row_length =
       std::exchange(row.size, round_up(row.size + (skews ? width - 1 : 0), width));
 }
 
-int roomy_groups_per_unit(const Program& program, const Variant& variant) {
-  const bool sums_runs =
-      variant.family == Family::kColumns || variant.family == Family::kLongPlanes;
-  int registers = sums_runs ? variant.width : 0;
+int roomy_groups_per_unit(const Program& program, const Variant& variant, int held) {
+  // Four groups leave a thread 64 registers, and three 80. About half of them can go on data.
+  constexpr int kDataWithFourGroups = 32;
+  constexpr int kDataWithThreeGroups = 44;
+  int registers = held;
   const auto operands = program.operands();
-  for (size_t index = 0; index < operands.size() && operands[index]->kind == Node::Kind::kInput;
-       ++index) {
+  for (size_t index = 0; index < operands.size(); ++index) {
+    if (operands[index]->kind != Node::Kind::kInput) continue;
     const int loads = variant.modes[index].access == Access::kShifted ? 2 : 1;
     registers += std::max(element_size(operands[index]->dtype) * variant.width / 4, 1) *
                  variant.runs * loads;
   }
-  // Four groups leave a thread 64 registers, and three 80. About half of them can go on data.
-  return program.costly() || registers > 44 ? 2 : registers > 32 ? 3 : 4;
+  if (program.costly() || registers > kDataWithThreeGroups) return 2;
+  return registers > kDataWithFourGroups ? 3 : 4;
 }
 
 void fit_variant(Schedule& schedule, const Program& program, const Limits& limits, int width) {
   Variant& variant = schedule.variant;
-  const bool by_rows = variant.family == Family::kRows || variant.by_planes();
   variant.threads = limits.threads;
   variant.subgroup = limits.subgroup;
   variant.width = width;
@@ -131,12 +138,11 @@ void fit_variant(Schedule& schedule, const Program& program, const Limits& limit
   for (const Node* operand : operands) {
     Mode mode =
         choose_mode(*operand, variant.modes.size(), schedule.inner, schedule.outer, width, lead);
-    if (by_rows && operand->kind == Node::Kind::kOutput && program.per_row(*operand)) {
-      mode = {.per_row = true};
+    if (operand->kind == Node::Kind::kOutput) {
+      mode.per_row = program.reduced_numel() > 1 && program.per_row(*operand);
+      // Whatever is not stored in vectors is stored in one way.
+      if (mode.access != Access::kVector) mode.access = Access::kStrided;
     }
-    // Whatever is not stored in vectors is stored in one way.
-    if (operand->kind == Node::Kind::kOutput && mode.access != Access::kVector)
-      mode.access = Access::kStrided;
     per_element |= mode.access == Access::kScattered;
     variant.modes.push_back(mode);
   }
@@ -150,25 +156,24 @@ void forget_layout(Variant& variant, int inner_rank) {
 }
 
 void fit_variant_to_outputs(Schedule& schedule, const Program& program, const Limits& limits,
-                            int width) {
+                            int width, RowEnds ends) {
   const auto operands = program.operands();
-  const size_t inputs = program.find(Node::Kind::kInput).size();
-  const auto in_vectors = [](const Mode& mode) { return mode.access == Access::kVector; };
+  const size_t sources = operands.size() - program.find(Node::Kind::kOutput).size();
+  const auto in_vectors = [](Mode mode) { return mode.per_row || mode.access == Access::kVector; };
   const auto fits = [&](Schedule tried) {
     fit_variant(tried, program, limits, width);
-    if (!std::ranges::all_of(std::span(tried.variant.modes).subspan(inputs), in_vectors))
+    if (!std::ranges::all_of(std::span(tried.variant.modes).subspan(sources), in_vectors))
       return false;
     schedule = std::move(tried);
     return true;
   };
-  const Family family = schedule.variant.family;
   size_t lead = program.largest_input();
-  for (size_t output = inputs; output < operands.size(); ++output) {
-    if (family != Family::kRows || !program.per_row(*operands[output])) lead = output;
+  for (size_t output = sources; output < operands.size(); ++output) {
+    if (program.reduced_numel() == 1 || !program.per_row(*operands[output])) lead = output;
   }
   for (;; width /= 2) {
-    if (family != Family::kRows && fits(schedule)) return;
-    if (family == Family::kTile ||
+    if (ends != RowEnds::kPadded && fits(schedule)) return;
+    if (ends == RowEnds::kRagged ||
         (schedule.inner.front().size < width && schedule.inner.size() > 1))
       continue;
     Schedule aligned = schedule;

@@ -55,6 +55,11 @@ class Backend {
   /// cause.
   [[nodiscard]] virtual bool can_compute(const Program& /*program*/) const { return true; }
 
+  /// The address of the Fault that a kernel leaves when it meets a bad index. The back end raises
+  /// it no later than the next read of a value. Null if it cannot, and so runs no program that
+  /// checks.
+  virtual void* fault_record() { return nullptr; }
+
   /// Memory from here may be freed as soon as the work that uses it is queued.
   virtual c10::Allocator& allocator() = 0;
 

@@ -9,7 +9,7 @@ namespace tk {
 class Backend;
 struct CachedKernel;
 
-/// The memory that one operand of a launch covers.
+/// The memory that one operand of a launch covers. An index has none.
 struct Binding {
   int buffer = 0;
   int64_t offset = 0;
@@ -17,7 +17,7 @@ struct Binding {
   bool written = false;
 };
 
-/// The words of `Arguments` in kernels/arguments.h.
+/// The words of the kernel's `args`.
 using Arguments = c10::SmallVector<uint32_t, 64>;
 
 /// Where among the arguments a constant goes.
@@ -38,10 +38,5 @@ struct Launch {
 };
 
 Launch make_launch(const Program& program, const Schedule& schedule, Backend& backend);
-
-/// The words that a constant of this dtype takes among the arguments.
-inline int constant_words(ScalarType dtype) {
-  return static_cast<int>(ceil_div(element_size(dtype), sizeof(uint32_t)));
-}
 
 }  // namespace tk

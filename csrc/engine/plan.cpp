@@ -1,19 +1,19 @@
-// Cuts a program into pieces that one kernel can do. The schedule_*.cpp files choose that kernel.
+// Cuts a program into pieces that one kernel can do. The families choose that kernel.
 
 #include "engine/plan.h"
 
 #include <algorithm>
 #include <cstring>
 
+#include "engine/families/families.h"
+#include "engine/handover.h"
+#include "engine/stages.h"
 #include "engine/work.h"
 
 namespace tk {
 namespace {
 
 using Kind = Node::Kind;
-
-// The buffer that holds a plan's partial sums.
-constexpr int kScratch = -1;
 
 // Cuts fall on a multiple of this, so that both pieces keep the whole's alignment.
 constexpr int64_t kCutMultiple = kVectorBytes;
@@ -50,45 +50,14 @@ std::array<Program, 2> halves(const Program& program, size_t dim) {
   return pieces;
 }
 
-template <typename Predicate>
-Program keeping_outputs(Program program, const Predicate& keep) {
-  for (Node& node : program.nodes) {
-    if (node.kind == Kind::kOutput && !keep(node)) node = {};
+// A row of one term is its own total.
+void skip_reductions(Program& program) {
+  for (const int index : program.find(Kind::kPart)) {
+    Node& node = program.nodes[index];
+    node = {.dtype = node.dtype,
+            .arguments = {program.nodes[node.arguments.front()].arguments[node.part]}};
   }
-  return program;
-}
-
-// The program that only writes the first sum to `sums`.
-Program up_to_first_sum(const Program& program, const Operand& sums) {
-  Program head = keeping_outputs(program, [](const Node&) { return false; });
-  head.add_output(program.find(Kind::kSum).front(), sums);
-  head.prune();
-  return head;
-}
-
-// The program that gets its one sum from partial sums over the dims `summed`. There are `count`
-// sets of them, `stride` bytes apart.
-Program from_partial_sums(Program program, DimMask summed, Operand partials, int64_t count,
-                          int64_t stride) {
-  size_t last_summed = 0;
-  for (size_t dim = 0; dim < program.sizes.size(); ++dim) {
-    if (!summed[dim] || program.sizes[dim] == 1) continue;
-    program.sizes[dim] = 1;
-    last_summed = dim;
-  }
-  program.sizes[last_summed] = count;
-  partials.strides[last_summed] = stride;
-  const int sum = program.find(Kind::kSum).front();
-  const int input = program.add_input(program.nodes[sum].dtype, std::move(partials));
-  program.nodes[sum].arguments = {input};
-  return program;
-}
-
-// Whole vectors, so that every set of them is aligned alike.
-int64_t bytes_of_sums(const Program& program) {
-  const Node& sum = program.nodes[program.find(Kind::kSum).front()];
-  return round_up(program.numel() / program.reduced_numel() * element_size(sum.dtype),
-                  kVectorBytes);
+  program.prune();
 }
 
 // Reductions walk memory in the order of their largest input.
@@ -96,24 +65,27 @@ DimOrder reading_order(const Program& program) {
   return order_of(program, *program.operands()[program.largest_input()]);
 }
 
-DimOrder writing_order(const Program& program) {
-  return order_of(program, *program.operands().back());
-}
-
 }  // namespace
 
 Plan::Plan(Program program, Backend& backend) : backend_(&backend) { add(std::move(program)); }
 
+Plan::Plan(std::span<const Program> programs, int64_t scratch_bytes, Backend& backend)
+    : backend_(&backend) {
+  reserve(scratch_bytes);
+  for (const Program& program : programs) add(program);
+}
+
 void Plan::add(Program program) {
   program.prune();
   if (program.nodes.empty() || program.numel() == 0) return;
+  if (program.reduced_numel() == 1) skip_reductions(program);
   const int64_t scratch_before = scratch_in_use_;
-  const auto sums = program.find(Kind::kSum);
+  const int stages = Stages(program.nodes).count();
+  TORCH_INTERNAL_ASSERT(program.reduced_numel() == 1 || !program.has(Kind::kStore));
   const auto per_row = [&](int output) { return program.per_row(program.nodes[output]); };
-  if (sums.empty() || program.reduced_numel() == 1) {
-    for (const int sum : sums) program.nodes[sum].kind = Kind::kApply;
+  if (stages == 0) {
     add_elementwise(std::move(program));
-  } else if (sums.size() == 1 && std::ranges::all_of(program.find(Kind::kOutput), per_row)) {
+  } else if (stages == 1 && std::ranges::all_of(program.find(Kind::kOutput), per_row)) {
     add_reduction(program);
   } else {
     add_row_program(program);
@@ -122,23 +94,25 @@ void Plan::add(Program program) {
 }
 
 void Plan::add_elementwise(Program program) {
+  const Limits& limits = backend_->limits();
   if (program.reduced_numel() > 1) {
-    // What is left of a row program once its sums are known: its two kinds of output part ways.
-    const auto per_row = [&](const Node& node) { return program.per_row(node); };
-    Program rows = keeping_outputs(program, per_row);
+    // What is left of a row program once its totals are known: its two kinds of output part ways.
+    const auto per_row = [&](int output) { return program.per_row(program.nodes[output]); };
+    Program rows = without_outputs(program, std::not_fn(per_row));
     for (size_t dim = 0; dim < rows.sizes.size(); ++dim) {
       if (rows.reduced[dim]) rows.sizes[dim] = 1;
     }
     add(std::move(rows));
-    Program elements = keeping_outputs(program, std::not_fn(per_row));
+    Program elements = without_outputs(program, per_row);
     elements.reduced.reset();
     add(std::move(elements));
-  } else if (const auto dim = dim_to_cut(program, writing_order(program), backend_->limits())) {
+  } else if (const auto dim =
+                 dim_to_cut(program, order_of(program, program.main_operand()), limits)) {
     for (Program& half : halves(program, *dim)) add(std::move(half));
   } else {
-    const auto tiled = schedule_tile(program, backend_->limits());
-    launches_.push_back(make_launch(
-        program, tiled ? *tiled : schedule_map(program, backend_->limits()), *backend_));
+    const auto tiled = schedule_tile(program, limits);
+    launches_.push_back(
+        make_launch(program, tiled ? *tiled : schedule_map(program, limits), *backend_));
   }
 }
 
@@ -151,17 +125,14 @@ void Plan::add_reduction(const Program& program) {
       for (Program& half : pieces) add(std::move(half));
       return;
     }
-    const Operand partials = reserve_sums(program, order, 2);
-    Operand each = partials;
-    for (const Program& half : pieces) {
-      add(up_to_first_sum(half, each));
-      each.offset += bytes_of_sums(program);
-    }
-    add(from_partial_sums(program, program.reduced, partials, 2, bytes_of_sums(program)));
+    const Handover handover(program, order, scratch_in_use_);
+    reserve(2 * handover.set_bytes());
+    for (const int set : {0, 1}) add(handover.writing(pieces.at(set), set));
+    add(handover.merging(program, program.reduced, 2));
     return;
   }
 
-  if (const auto dims = dims_to_sum_first(program, order, limits))
+  if (const auto dims = dims_to_reduce_first(program, order, limits))
     return add_two_passes(program, order, *dims);
   const Schedule schedule = schedule_reduction(program, order, limits);
   if (schedule.splits > 1) return add_two_passes(program, order, program.reduced);
@@ -171,11 +142,12 @@ void Plan::add_reduction(const Program& program) {
 void Plan::add_two_passes(const Program& program, const DimOrder& order, DimMask first) {
   Program head = program;
   head.reduced = first;
-  head = up_to_first_sum(head, reserve_sums(head, order, 0));
+  const Handover handover(head, order, scratch_in_use_);
+  head = handover.writing(std::move(head), 0);
   const Schedule schedule = schedule_reduction(head, order, backend_->limits());
-  const Operand partials = reserve_sums(head, order, schedule.splits);
+  reserve(schedule.splits * handover.set_bytes());
   launches_.push_back(make_launch(head, schedule, *backend_));
-  add(from_partial_sums(program, first, partials, schedule.splits, bytes_of_sums(head)));
+  add(handover.merging(program, first, schedule.splits));
 }
 
 void Plan::add_row_program(const Program& program) {
@@ -185,42 +157,37 @@ void Plan::add_row_program(const Program& program) {
     for (Program& half : halves(program, *dim)) add(std::move(half));
     return;
   }
-  if (!dim) {
-    if (const auto schedule = schedule_whole_rows(program, order, backend_->limits())) {
-      launches_.push_back(make_launch(program, *schedule, *backend_));
-      return;
-    }
+  if (const auto schedule =
+          dim ? std::nullopt : schedule_unsplit(program, order, backend_->limits())) {
+    launches_.push_back(make_launch(program, *schedule, *backend_));
+    return;
   }
-  const Operand sums = reserve_sums(program, order, 1);
-  add(up_to_first_sum(program, sums));
-  Program tail = program;
-  Node& sum = tail.nodes[tail.find(Kind::kSum).front()];
-  sum = {.kind = Kind::kInput, .dtype = sum.dtype, .operand = sums};
-  add(std::move(tail));
+  const Handover handover(program, order, scratch_in_use_);
+  reserve(handover.set_bytes());
+  for (Program& part : handover.peeled(program)) add(std::move(part));
 }
 
-Operand Plan::reserve_sums(const Program& program, const DimOrder& order, int64_t copies) {
-  Operand sums{
-      .buffer = kScratch, .offset = scratch_in_use_, .strides = DimVector(program.sizes.size())};
-  int64_t stride = element_size(program.nodes[program.find(Kind::kSum).front()].dtype);
-  for (const size_t dim : select(program, order, /*reduced=*/false)) {
-    sums.strides[dim] = stride;
-    stride *= program.sizes[dim];
-  }
-  scratch_in_use_ += bytes_of_sums(program) * copies;
+void Plan::reserve(int64_t bytes) {
+  scratch_in_use_ += bytes;
   scratch_bytes_ = std::max(scratch_bytes_, scratch_in_use_);
-  return sums;
 }
 
 void Plan::run(std::span<const void* const> buffers, std::span<const Words> constants) const {
   const c10::DataPtr scratch =
       scratch_bytes_ > 0 ? backend_->allocator().allocate(scratch_bytes_) : c10::DataPtr();
+  const auto start_of = [&](int buffer) -> const void* {
+    if (buffer >= 0) return buffers[buffer];
+    if (buffer == kNoMemory) return nullptr;
+    if (buffer == kScratch) return scratch.get();
+    TORCH_INTERNAL_ASSERT(backend_->fault_record() != nullptr);
+    return backend_->fault_record();
+  };
   for (const Launch& launch : launches_) {
     Arguments arguments = launch.arguments;
     uint32_t* slot = arguments.data();
     for (const Binding& binding : launch.bindings) {
-      const void* buffer = binding.buffer == kScratch ? scratch.get() : buffers[binding.buffer];
-      const uint64_t address = reinterpret_cast<uintptr_t>(buffer) + binding.offset;
+      const uint64_t address =
+          reinterpret_cast<uintptr_t>(start_of(binding.buffer)) + binding.offset;
       std::memcpy(slot, &address, sizeof address);
       slot += 2;
     }

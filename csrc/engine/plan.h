@@ -13,6 +13,9 @@ class Plan {
   /// Chooses the kernels, and compiles those that are new.
   Plan(Program program, Backend& backend);
 
+  /// For programs that run in turn, and pass values on in the first `scratch_bytes` of kScratch.
+  Plan(std::span<const Program> programs, int64_t scratch_bytes, Backend& backend);
+
   /// `buffers` holds an address for each `Operand::buffer`, and `constants` a value for each
   /// `Node::constant`.
   void run(std::span<const void* const> buffers, std::span<const Words> constants) const;
@@ -24,13 +27,13 @@ class Plan {
   void add(Program program);
   void add_elementwise(Program program);
   void add_reduction(const Program& program);
-  /// A launch that writes partial sums over the dims `first`, and then whatever adds them up.
+  /// A launch that reduces the dims `first`, and then whatever merges its tallies.
   void add_two_passes(const Program& program, const DimOrder& order, DimMask first);
   void add_row_program(const Program& program);
 
-  /// Room for `copies` sets of the program's sums, each dense in `order`. It is free again once the
-  /// program that is being added has all its launches.
-  Operand reserve_sums(const Program& program, const DimOrder& order, int64_t copies);
+  /// Keeps `bytes` more of the scratch memory, until the program that is being added has all its
+  /// launches.
+  void reserve(int64_t bytes);
 
   Backend* backend_;
   c10::SmallVector<Launch, 1> launches_;

@@ -15,6 +15,13 @@ int Program::add_input(ScalarType dtype, Operand operand) {
   return add({.kind = Node::Kind::kInput, .dtype = dtype, .operand = std::move(operand)});
 }
 
+int Program::add_part(int reduction, int part) {
+  return add({.kind = Node::Kind::kPart,
+              .dtype = nodes[reduction].dtype,
+              .arguments = {reduction},
+              .part = part});
+}
+
 int Program::add_output(int value, Operand operand) {
   return add({.kind = Node::Kind::kOutput,
               .dtype = nodes[value].dtype,
@@ -23,7 +30,8 @@ int Program::add_output(int value, Operand operand) {
 }
 
 void Program::prune() {
-  const auto outputs = find(Node::Kind::kOutput);
+  auto roots = find(Node::Kind::kOutput);
+  roots.append(find(Node::Kind::kStore));
   std::vector<Node> old = std::exchange(nodes, {});
   nodes.reserve(old.size());
   c10::SmallVector<int, 32> renumbered(old.size(), -1);
@@ -34,7 +42,7 @@ void Program::prune() {
     }
     return renumbered[index];
   };
-  for (const int output : outputs) keep(keep, output);
+  for (const int root : roots) keep(keep, root);
 }
 
 void Program::narrow(size_t dim, int64_t start, int64_t length) {
@@ -52,20 +60,34 @@ c10::SmallVector<int, 8> Program::find(Node::Kind kind) const {
   return found;
 }
 
+bool Program::has(Node::Kind kind) const {
+  return std::ranges::find(nodes, kind, &Node::kind) != nodes.end();
+}
+
 c10::SmallVector<const Node*, 8> Program::operands() const {
   c10::SmallVector<const Node*, 8> found;
-  for (const auto kind : {Node::Kind::kInput, Node::Kind::kOutput}) {
-    for (const int index : find(kind)) found.push_back(&nodes[index]);
+  for (const Node& node : nodes) {
+    if (node.is_source()) found.push_back(&node);
   }
+  for (const int output : find(Node::Kind::kOutput)) found.push_back(&nodes[output]);
   return found;
 }
 
 size_t Program::largest_input() const {
   const auto all = operands();
-  const auto bytes = [&](const Node* node) {
+  const auto bytes = [&](const Node* node) -> int64_t {
+    if (node->kind == Node::Kind::kPosition) return -1;
     return node->kind == Node::Kind::kInput ? extent(*node) : 0;
   };
   return std::ranges::max_element(all, {}, bytes) - all.begin();
+}
+
+const Node& Program::main_operand() const {
+  return *(has(Node::Kind::kOutput) ? operands().back() : operands()[largest_input()]);
+}
+
+bool Program::computes_addresses() const {
+  return has(Node::Kind::kLoad) || has(Node::Kind::kStore) || has(Node::Kind::kCheck);
 }
 
 int64_t Program::numel() const { return c10::multiply_integers(sizes); }
@@ -83,8 +105,8 @@ bool Program::costly() const { return std::ranges::any_of(nodes, &Node::costly);
 bool Program::computes_with(c10::function_ref<bool(ScalarType)> holds) const {
   const auto holds_at = [&](int index) { return holds(nodes[index].dtype); };
   return std::ranges::any_of(nodes, [&](const Node& node) {
-    return node.kind != Node::Kind::kOutput && !node.arguments.empty() &&
-           (holds(node.dtype) || std::ranges::any_of(node.arguments, holds_at));
+    const bool computes = node.kind == Node::Kind::kApply || node.kind == Node::Kind::kReduce;
+    return computes && (holds(node.dtype) || std::ranges::any_of(node.arguments, holds_at));
   });
 }
 

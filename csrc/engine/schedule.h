@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <optional>
+#include <string_view>
 
 #include "engine/space.h"
 
@@ -19,9 +20,6 @@ struct Limits {
   int64_t max_work = std::numeric_limits<int64_t>::max();
 };
 
-/// Each has a file in kernels/.
-enum class Family : uint8_t { kMap, kTile, kRows, kColumns, kShortPlanes, kLongPlanes };
-
 /// How a run of an operand lies in memory.
 enum class Access : uint8_t {
   kVector,     ///< Side by side and aligned.
@@ -35,15 +33,23 @@ struct Mode {
   Access access = Access::kVector;
   bool linear = false;      ///< See is_linear().
   bool transposed = false;  ///< Read along y, by way of shared memory.
-  bool per_row = false;     ///< An output of a row reduction that has one element per row.
+  bool per_row = false;     ///< An output of a reduction that has one element per row.
 
   bool operator==(const Mode&) const = default;
+};
+
+/// A constant of one family's kernel.
+struct Define {
+  std::string_view name;
+  int value = 0;
+
+  bool operator==(const Define&) const = default;
 };
 
 /// All that a kernel's source depends on, apart from the program's expression. Every field takes
 /// few values, so that new sizes seldom need a new kernel.
 struct Variant {
-  Family family = Family::kMap;
+  std::string_view family;  ///< Its kernel is kernels/families/<family>.h.
   int threads = 0;
   int subgroup = 1;
   int width = 1;  ///< Elements in a run.
@@ -53,64 +59,46 @@ struct Variant {
   int groups_per_unit = 0;
   int inner_rank = 1;
   int outer_rank = 0;
-  int tile_width = 0;
   bool ragged = false;  ///< A run may cross the end of a row.
   bool padded = false;  ///< Instead, each row ends in a run that is cut short.
   /// Padded rows may also start within a run, so that runs are aligned in this operand.
   std::optional<size_t> lead;
-  bool resident = false;  ///< A row stays in registers between sums.
+  int shared_words = 0;
   c10::SmallVector<Mode, 4> modes;
+  c10::SmallVector<Define, 4> defines;
 
   bool operator==(const Variant&) const = default;
 
-  [[nodiscard]] bool by_planes() const {
-    return family == Family::kShortPlanes || family == Family::kLongPlanes;
-  }
-
-  /// The sums that a thread hands to combine(). Short planes leave so little to add for each that
-  /// taking two at once saves a third of the instructions.
-  [[nodiscard]] int partials() const {
-    return family == Family::kColumns ? width : family == Family::kShortPlanes ? 2 : 1;
-  }
-
   [[nodiscard]] int group_elements() const { return threads * runs * width; }
-  [[nodiscard]] int tile_height() const { return group_elements() / tile_width; }
-
-  /// The shared memory that a transposed operand takes. See tile_word() in kernels/tile.h.
-  [[nodiscard]] int tile_bytes(ScalarType dtype) const {
-    return (group_elements() * element_size(dtype)) + (tile_width / width * kVectorBytes);
-  }
 };
 
-/// How one launch covers a program. The fields after `variant` are those of kernels/arguments.h.
+/// An argument of one family's kernel, which reads it as `args.<name>`.
+struct Parameter {
+  enum class Type : uint8_t { kWord, kDivisor };
+
+  std::string_view name;
+  int64_t value = 0;
+  Type type = Type::kWord;
+};
+
+/// How one launch covers a program.
 struct Schedule {
   Variant variant;
   Space inner;
   Space outer;
   int64_t groups = 0;
-  int64_t row_length = 0;
-  int64_t lanes = 1;
-  int64_t team = 1;
-  int64_t chunk = 0;
-  std::array<int64_t, 2> grid{1, 1};
-  int64_t splits = 1;  ///< Above 1, the kernel writes this many partial sums per output.
+  int64_t row_length = 0;  ///< Of a padded row, without its padding.
+  int64_t splits = 1;      ///< Above 1, the kernel writes this many sets of its outputs.
+  c10::SmallVector<Parameter, 8> parameters;
+
+  void pass(std::string_view name, int64_t value) { parameters.push_back({name, value}); }
+  void pass_divisor(std::string_view name, int64_t value) {
+    parameters.push_back({name, value, Parameter::Type::kDivisor});
+  }
 };
 
-/// For a program without sums, whose outputs lie alike in memory.
-Schedule schedule_map(const Program& program, const Limits& limits);
-
-/// Gives nothing unless an input is transposed, and tiles would be well filled.
-std::optional<Schedule> schedule_tile(const Program& program, const Limits& limits);
-
-/// For a program with one sum, and one element per sum in each output.
-Schedule schedule_reduction(const Program& program, const DimOrder& order, const Limits& limits);
-
-/// The reduced dims to sum over in a pass of their own, if all at once would read memory in scraps.
-std::optional<DimMask> dims_to_sum_first(const Program& program, const DimOrder& order,
-                                         const Limits& limits);
-
-/// For any program with sums. Gives nothing unless a group can take whole rows at a good pace.
-std::optional<Schedule> schedule_whole_rows(const Program& program, const DimOrder& order,
-                                            const Limits& limits);
+/// From one split's set of outputs to the next. Each output takes whole vectors, so that all sets
+/// are aligned alike.
+int64_t split_bytes(const Program& program);
 
 }  // namespace tk

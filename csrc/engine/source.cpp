@@ -4,10 +4,10 @@
 #include <c10/util/hash.h>
 
 #include <algorithm>
-#include <bit>
+#include <set>
 #include <sstream>
 
-#include "engine/launch.h"
+#include "engine/stages.h"
 
 namespace tk {
 namespace {
@@ -36,7 +36,6 @@ constexpr std::array kFormats{
 };
 
 // In the order of the enumerators.
-constexpr std::array kFamilyNames{"MAP", "TILE", "ROWS", "COLUMNS", "SHORT_PLANES", "LONG_PLANES"};
 constexpr std::array kAccessNames{"VECTOR", "SHIFTED", "UNIFORM", "STRIDED", "SCATTERED"};
 
 const Format& format_of(ScalarType dtype) {
@@ -44,8 +43,6 @@ const Format& format_of(ScalarType dtype) {
   TORCH_INTERNAL_ASSERT(found != kFormats.end(), "kernels cannot compute with ", dtype);
   return *found;
 }
-
-int bits_in(int power_of_two) { return std::countr_zero(static_cast<unsigned>(power_of_two)); }
 
 std::string calls_of_action(int first, int end) {
   std::string calls;
@@ -55,15 +52,18 @@ std::string calls_of_action(int first, int end) {
 
 class Generator {
  public:
-  explicit Generator(const Recipe& recipe) : lines_(recipe.lines), variant_(recipe.variant) {
+  explicit Generator(const Recipe& recipe)
+      : recipe_(recipe), nodes_(recipe.nodes), variant_(recipe.variant), stages_(nodes_) {
     source_.threads = variant_.threads;
     source_.argument_bytes = recipe.argument_bytes;
-    source_.name = c10::str("tk_", kFamilyNames.at(static_cast<size_t>(variant_.family)));
-    std::ranges::transform(source_.name, source_.name.begin(), ::tolower);
+    source_.name = c10::str("tk_", variant_.family);
   }
 
   Source generate() && {
-    write_program();
+    write_identity();
+    write_merge();
+    write_evaluate();
+    body_ << "#include \"kernels/families/" << variant_.family << ".h\"\n";
     write_constants();
     source_.program = body_.str();
     source_.constants = constants_.str();
@@ -71,67 +71,137 @@ class Generator {
   }
 
  private:
+  using Kind = Node::Kind;
+
+  // Has `write(node, index)` fill a block for each reduction, which runs in its stage.
+  template <typename Write>
+  void for_each_reduction(const Write& write) {
+    for (size_t index = 0; index < nodes_.size(); ++index) {
+      if (nodes_[index].kind != Kind::kReduce) continue;
+      body_ << "  if (stage == " << stages_.ready[index] - 1 << ") {\n";
+      write(nodes_[index], index);
+      body_ << "  }\n";
+    }
+  }
+
+  // The arguments by which part_of() and set_part() find a part of a reduction's tally.
+  [[nodiscard]] std::string place(size_t reduction, int part) const {
+    const int words = words_in(nodes_[reduction].dtype);
+    return c10::str(stages_.first_word[reduction] + (part * words), ", ", words);
+  }
+
+  void write_identity() {
+    body_ << "inline Tally identity(const int stage) {\n  Tally tally = blank_tally();\n";
+    for_each_reduction([&](const Node& node, size_t index) {
+      for (int part = 0; part < std::ssize(node.arguments); ++part) {
+        const Words words = identity_of(node.reducer, node.dtype, part);
+        body_ << "    set_part(tally, " << place(index, part) << ", make_words("
+              << c10::Join("u, ", words) << "u));\n";
+      }
+    });
+    body_ << "  return tally;\n}\n";
+  }
+
+  void write_merge() {
+    body_ << "inline Tally merge(const int stage, Tally a, Tally b) {\n";
+    for_each_reduction([&](const Node& node, size_t index) {
+      const Format& format = use(node.dtype);
+      const int parts = static_cast<int>(node.arguments.size());
+      std::vector<std::string> names;
+      for (const char tally : {'a', 'b'}) {
+        for (int part = 0; part < parts; ++part) {
+          body_ << "    " << format.compute_type << " " << names.emplace_back(c10::str(tally, part))
+                << " = decode_" << format.name << "(part_of(" << tally << ", " << place(index, part)
+                << "));\n";
+        }
+      }
+      functions_.emplace(function_of(node.reducer));
+      body_ << (parts == 1 ? "    a0 = op_" : "    merge_") << function_of(node.reducer) << "("
+            << c10::Join(", ", names) << ");\n";
+      for (int part = 0; part < parts; ++part) {
+        body_ << "    set_part(a, " << place(index, part) << ", encode_" << format.name << "(a"
+              << part << "));\n";
+      }
+    });
+    body_ << "  return a;\n}\n";
+  }
+
   // Node n has its stored form in wn and, if anything computes with it, its value in vn. So a value
   // is rounded by being encoded, and a plain copy never looks at the bits.
-  void write_program() {
-    std::vector<bool> computed_with(lines_.size());
-    for (const Recipe::Line& node : lines_) {
-      if (node.kind == Node::Kind::kOutput) continue;
+  void write_evaluate() {
+    std::vector<bool> computed_with(nodes_.size());
+    for (const Node& node : nodes_) {
+      if (node.kind == Kind::kLoad || node.kind == Kind::kStore)
+        computed_with[node.arguments[1]] = true;
+      if (node.kind != Kind::kApply) continue;
       for (const int argument : node.arguments) computed_with[argument] = true;
     }
-    next_output_ =
-        static_cast<int>(std::ranges::count(lines_, Node::Kind::kInput, &Recipe::Line::kind));
-    body_
-        << "inline Sum evaluate(const int stage, INOUT(Runs) runs, const int j, Totals totals) {\n"
-        << "  Sum term = Sum(0);\n";
-    for (size_t index = 0; index < lines_.size(); ++index) {
-      const Recipe::Line& node = lines_[index];
-      write_node(node, index);
-      if (computed_with[index]) {
-        const Format& format = use(node.dtype);
-        body_ << "  " << format.compute_type << " v" << index << " = decode_" << format.name << "(w"
-              << index << ");\n";
-      }
+    next_output_ = static_cast<int>(std::ranges::count_if(nodes_, &Node::is_source));
+    body_ << "inline Tally evaluate(const int stage, INOUT(Runs) runs, const int j, Totals totals) "
+             "{\n  Tally term = blank_tally();\n";
+    for (size_t index = 0; index < nodes_.size(); ++index) {
+      write_node(nodes_[index], index);
+      if (!computed_with[index]) continue;
+      const Format& format = use(nodes_[index].dtype);
+      body_ << "  " << format.compute_type << " v" << index << " = decode_" << format.name << "(w"
+            << index << ");\n";
     }
     body_ << "  return term;\n}\n";
   }
 
-  void write_node(const Recipe::Line& node, size_t index) {
+  void write_node(const Node& node, size_t index) {
     const int size = element_size(node.dtype);
+    const auto& arguments = node.arguments;
     const std::string start = c10::str("  Words w", index, " = ");
+    const auto address = [&] {
+      return c10::str("displaced(w", arguments[0], ", v", arguments[1], ", ", size, "), ", size);
+    };
     switch (node.kind) {
-      case Node::Kind::kInput:
-        body_ << start << "element(runs.of[" << next_input_++ << "], " << size << ", j);\n";
+      case Kind::kInput:
+      case Kind::kPosition:
+        body_ << start << "element(runs.of[" << next_source_++ << "], " << size << ", j);\n";
         break;
-      case Node::Kind::kConstant:
+      case Kind::kConstant:
         body_ << start << "constant_at(" << constant_words_ << ", " << size << ");\n";
-        constant_words_ += constant_words(node.dtype);
+        constant_words_ += words_in(node.dtype);
         break;
-      case Node::Kind::kApply:
+      case Kind::kApply:
         body_ << start << "encode_" << use(node.dtype).name << "(" << use(node.dtype).conversion
               << "(" << application(node) << "));\n";
         break;
-      case Node::Kind::kSum:
-        body_ << "  if (stage == " << sums_ << ") term = v" << node.arguments.front() << ";\n"
-              << start << "encode_sum(totals.of[" << sums_ << "]);\n";
-        sum_dtype_ = node.dtype;
-        ++sums_;
+      case Kind::kReduce:
+        for (int part = 0; part < std::ssize(arguments); ++part) {
+          body_ << "  if (stage == " << stages_.ready[index] - 1 << ") set_part(term, "
+                << place(index, part) << ", w" << arguments[part] << ");\n";
+        }
         break;
-      case Node::Kind::kOutput:
+      case Kind::kPart:
+        body_ << start << "part_of(totals.of[" << stages_.ready[arguments[0]] - 1 << "], "
+              << place(arguments[0], node.part) << ");\n";
+        break;
+      case Kind::kLoad:
+        body_ << start << "load(" << address() << ");\n";
+        break;
+      case Kind::kStore:
+        body_ << "  if (w" << arguments[3] << ".x != 0u) store(" << address() << ", w"
+              << arguments[2] << ");\n";
+        break;
+      case Kind::kCheck:
+        body_ << start << "checked(w" << c10::Join(", w", arguments) << ");\n";
+        break;
+      case Kind::kOutput:
         body_ << "  set_element(runs.of[" << next_output_++ << "], " << size << ", j, w"
-              << node.arguments.front() << ");\n";
+              << arguments[0] << ");\n";
         break;
     }
   }
 
-  std::string application(const Recipe::Line& node) {
-    std::string arguments;
-    for (const int argument : node.arguments) {
-      arguments += c10::str(arguments.empty() ? "v" : ", v", argument);
-    }
+  std::string application(const Node& node) {
+    const std::string arguments = "v" + c10::Join(", v", node.arguments);
     if (node.function.empty()) return arguments;
     constexpr size_t kLongName = 60;
-    if (source_.name.size() < kLongName) source_.name += c10::str("_", node.function);
+    if (source_.name.size() < kLongName) source_.name += "_" + node.function;
+    functions_.insert(node.function);
     return c10::str("op_", node.function, "(", arguments, ")");
   }
 
@@ -159,12 +229,10 @@ class Generator {
   }
 
   void write_constants() {
-    for (size_t value = 0; value < kFamilyNames.size(); ++value)
-      define(kFamilyNames.at(value), value);
     for (size_t value = 0; value < kAccessNames.size(); ++value)
       define(kAccessNames.at(value), value);
-    define("FAMILY", kFamilyNames.at(static_cast<size_t>(variant_.family)));
     define("KERNEL_NAME", source_.name);
+    define("ARGUMENT_FIELDS", recipe_.argument_fields);
     define("THREADS", variant_.threads);
     define("GROUPS_PER_UNIT", variant_.groups_per_unit);
     define("THREAD_BITS", bits_in(variant_.threads));
@@ -177,48 +245,41 @@ class Generator {
     define_flag("PADDED", variant_.padded);
     define_flag("SKEWED", variant_.lead.has_value());
     define("LEAD", variant_.lead.value_or(0));
-    define("CONSTANT_WORDS", std::max(constant_words_, 1));
-    write_sum_constants();
+    define("SHARED_WORDS", variant_.shared_words);
+    for (const auto& [name, value] : variant_.defines) define(name, value);
+    write_stage_constants();
     write_operand_constants();
     define("USES_INT64", source_.uses_int64);
     define("USES_FLOAT64", source_.uses_float64);
     define("USES_COMPLEX", source_.uses_complex);
+    for (const std::string& function : functions_) define("USES_" + function, 1);
   }
 
-  void write_sum_constants() {
-    const Format& format = use(sum_dtype_);
-    const int partials = variant_.partials();
-    const int terms = variant_.family == Family::kShortPlanes  ? variant_.runs * variant_.width
-                      : variant_.family == Family::kLongPlanes ? variant_.width
-                                                               : 0;
-    define("Sum", format.compute_type);
-    define("encode_sum", c10::str("encode_", format.name));
-    define("decode_sum", c10::str("decode_", format.name));
-    define("SUM_WORDS", constant_words(sum_dtype_));
-    define("SUMS", sums_);
-    define("PARTIALS", partials);
-    define("SHARED_SUMS", sums_ > 0 ? variant_.threads * (partials + terms) : 0);
-    define_flag("RESIDENT", variant_.resident);
-    define_flag(
-        "WRITES_ELEMENTS",
-        !std::ranges::all_of(std::span(variant_.modes).subspan(next_input_), &Mode::per_row));
+  void write_stage_constants() {
+    define("STAGES", stages_.count());
+    define("TALLY_WORDS", stages_.tally_words());
+    if (stages_.count() > 0)
+      constants_ << "constexpr int STAGE_WORDS[STAGES] = {" << c10::Join(", ", stages_.words)
+                 << "};\n";
   }
 
   void write_operand_constants() {
-    std::vector<const Recipe::Line*> operands;  // as Program::operands() numbers them
-    for (const Node::Kind kind : {Node::Kind::kInput, Node::Kind::kOutput}) {
-      for (const Recipe::Line& node : lines_) {
-        if (node.kind == kind) operands.push_back(&node);
+    std::vector<const Node*> operands;  // as Program::operands() numbers them
+    for (const bool sources : {true, false}) {
+      for (const Node& node : nodes_) {
+        if (node.has_operand() && node.is_source() == sources) operands.push_back(&node);
       }
     }
     int widest = 0;
-    int tile_words = 0;
     define("OPERANDS", operands.size());
-    define("EACH_INPUT(action)", calls_of_action(0, next_input_));
-    define("EACH_OUTPUT(action)", calls_of_action(next_input_, next_output_));
+    define("EACH_INPUT(action)", calls_of_action(0, next_source_));
+    define("EACH_OUTPUT(action)", calls_of_action(next_source_, next_output_));
     define_for_operands("int", "SIZE", [&](size_t operand, Mode) {
       widest = std::max(widest, element_size(operands[operand]->dtype));
       return element_size(operands[operand]->dtype);
+    });
+    define_for_operands("bool", "POSITION", [&](size_t operand, Mode) {
+      return operands[operand]->kind == Kind::kPosition;
     });
     define_for_operands("int", "ACCESS", [](size_t, Mode mode) {
       return kAccessNames.at(static_cast<size_t>(mode.access));
@@ -226,28 +287,23 @@ class Generator {
     define_for_operands("bool", "LINEAR", [](size_t, Mode mode) { return mode.linear; });
     define_for_operands("bool", "PER_ROW", [](size_t, Mode mode) { return mode.per_row; });
     define_for_operands("bool", "TRANSPOSED", [](size_t, Mode mode) { return mode.transposed; });
-    define_for_operands("int", "TILE_START", [&](size_t operand, Mode mode) {
-      const int words = mode.transposed ? variant_.tile_bytes(operands[operand]->dtype) / 4 : 0;
-      return std::exchange(tile_words, tile_words + words);
-    });
+    define_flag(
+        "WRITES_ELEMENTS",
+        !std::ranges::all_of(std::span(variant_.modes).subspan(next_source_), &Mode::per_row));
     define("RUN_WORDS", std::max(widest * variant_.width, kVectorBytes) / 4);
-    define("TILE_WORDS", tile_words);
-    if (variant_.family == Family::kTile) {
-      define("TILE_WIDTH", variant_.tile_width);
-      define("TILE_HEIGHT", variant_.tile_height());
-    }
   }
 
-  const std::vector<Recipe::Line>& lines_;
+  const Recipe& recipe_;
+  const std::vector<Node>& nodes_;
   const Variant& variant_;
+  Stages stages_;
   Source source_;
   std::ostringstream body_;
   std::ostringstream constants_;
-  int next_input_ = 0;
+  std::set<std::string> functions_;
+  int next_source_ = 0;
   int next_output_ = 0;
   int constant_words_ = 0;
-  int sums_ = 0;
-  ScalarType sum_dtype_ = ScalarType::Float;
 };
 
 }  // namespace
@@ -263,17 +319,22 @@ bool is_computable(ScalarType dtype) {
   return std::ranges::find(kFormats, dtype, &Format::dtype) != kFormats.end();
 }
 
-Recipe::Recipe(const Program& program, Variant variant, size_t argument_bytes)
-    : variant(std::move(variant)), argument_bytes(argument_bytes) {
-  lines.reserve(program.nodes.size());
-  for (const Node& node : program.nodes)
-    lines.push_back({node.kind, node.dtype, node.arguments, std::string(node.function)});
+Recipe::Recipe(const Program& program, Variant variant, std::string argument_fields,
+               size_t argument_bytes)
+    : nodes(program.nodes),
+      variant(std::move(variant)),
+      argument_fields(std::move(argument_fields)),
+      argument_bytes(argument_bytes) {
+  for (Node& node : nodes) {
+    node.constant = 0;
+    node.operand = {};
+  }
 }
 
 size_t Recipe::Hash::operator()(const Recipe& recipe) const {
   size_t mixed = c10::get_hash(recipe.variant.family, recipe.variant.width, recipe.argument_bytes);
   for (const Mode& mode : recipe.variant.modes) mixed = c10::get_hash(mixed, mode.access);
-  for (const Line& line : recipe.lines) mixed = c10::get_hash(mixed, line.dtype, line.function);
+  for (const Node& node : recipe.nodes) mixed = c10::get_hash(mixed, node.dtype, node.function);
   return mixed;
 }
 

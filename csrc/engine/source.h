@@ -15,20 +15,11 @@ struct SourceFile {
 /// The files of kernels/, cuda/ and glsl/, embedded by the build.
 std::span<const SourceFile> embedded_files();
 
-/// All that generate_source() can see: a variant, and a program without its sizes and strides. So
+/// All that generate_source() can see: a variant, and a program without what is given at launch. So
 /// it is a complete key to a kernel, and much quicker to make than the source.
 struct Recipe {
-  /// The fields of a Node that enter a kernel.
-  struct Line {
-    Node::Kind kind;
-    ScalarType dtype;
-    c10::SmallVector<int, 3> arguments;
-    std::string function;
-
-    bool operator==(const Line&) const = default;
-  };
-
-  Recipe(const Program& program, Variant variant, size_t argument_bytes);
+  Recipe(const Program& program, Variant variant, std::string argument_fields,
+         size_t argument_bytes);
 
   bool operator==(const Recipe&) const = default;
 
@@ -37,8 +28,9 @@ struct Recipe {
     size_t operator()(const Recipe& recipe) const;
   };
 
-  std::vector<Line> lines;
+  std::vector<Node> nodes;
   Variant variant;
+  std::string argument_fields;
   size_t argument_bytes;
 };
 

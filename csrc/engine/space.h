@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "engine/program.h"
 
 namespace tk {
@@ -42,6 +44,14 @@ constexpr int64_t ceil_div(int64_t dividend, int64_t divisor) {
 
 constexpr int64_t round_up(int64_t value, int64_t multiple) {
   return ceil_div(value, multiple) * multiple;
+}
+
+constexpr int64_t power_above(int64_t value) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
+}
+
+constexpr int bits_in(int64_t power_of_two) {
+  return std::countr_zero(static_cast<uint64_t>(power_of_two));
 }
 
 }  // namespace tk

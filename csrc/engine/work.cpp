@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "engine/stages.h"
+
 namespace tk {
 namespace {
 
@@ -17,12 +19,12 @@ constexpr int64_t kCostlyFactor = 16;
 // Integrated GPUs compute with doubles at a sixteenth of their rate for floats.
 constexpr int64_t kDoubleFactor = 16;
 
-// Cutting between sums needs no partial sums. With fewer sums than this, the pieces would read
-// narrow strips or leave the device idle, and partial sums take little room.
-constexpr int64_t kManySums = 256;
+// Cutting between rows needs no partial totals. With fewer rows than this, the pieces would read
+// narrow strips or leave the device idle, and partial totals take little room.
+constexpr int64_t kManyRows = 256;
 
 int64_t node_work(const Node& node) {
-  if (node.kind == Node::Kind::kConstant) return 0;
+  if (node.kind == Node::Kind::kConstant || node.kind == Node::Kind::kPart) return 0;
   const bool computes_doubles = node.kind == Node::Kind::kApply && node.dtype == ScalarType::Double;
   return kNodeWork * (node.costly ? kCostlyFactor : 1) * (computes_doubles ? kDoubleFactor : 1);
 }
@@ -32,7 +34,7 @@ int64_t node_work(const Node& node) {
 int64_t work_of(const Program& program) {
   int64_t per_walk = 0;
   for (const Node& node : program.nodes) per_walk += node_work(node);
-  const int64_t walks = std::max<int64_t>(std::ssize(program.find(Node::Kind::kSum)), 1);
+  const int64_t walks = std::max(Stages(program.nodes).count(), 1);
   int64_t work = 0;
   return c10::mul_overflows(program.numel(), per_walk * walks, &work)
              ? std::numeric_limits<int64_t>::max()
@@ -45,7 +47,7 @@ std::optional<size_t> overworked_dim(const Program& program, const DimOrder& ord
   // The slowest dim, so that each piece lies together in memory.
   const int64_t terms = program.reduced_numel();
   if (terms == 1) return order.back();
-  return select(program, order, /*reduced=*/program.numel() / terms < kManySums).back();
+  return select(program, order, /*reduced=*/program.numel() / terms < kManyRows).back();
 }
 
 }  // namespace tk

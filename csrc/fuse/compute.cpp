@@ -27,6 +27,7 @@ std::shared_ptr<Compiled> compile(std::span<const Step> steps, BackendFinder fin
   for (const Step& step : steps) {
     // A call's key has its operands' layouts, and so speaks for the inputs.
     key.push_back(reinterpret_cast<intptr_t>(step.call.get()) | (step.wanted ? 1 : 0));
+    key.push_back(step.number);
     key.append(step.sources.begin(), step.sources.end());
   }
   thread_local Memo<Compiled> memo;
@@ -52,7 +53,7 @@ std::string summary(const Group& group, std::span<const Step> steps,
                     const std::optional<Plan>& plan) {
   std::string names;
   for (const Member& member : group.members) {
-    if (!member.loaded)
+    if (!member.loaded && !member.incidental)
       names += (names.empty() ? "" : ", ") + steps[member.step].call->overload->name;
   }
   if (!plan) return "tiles: " + names;

@@ -21,8 +21,8 @@ constexpr int kCostlyCost = 3;
 constexpr int kBroadcastCost = 12;
 
 int cost_of(const Call& call) {
-  if (call.program.reduced_numel() > 1) return kStoreCost + 1;
-  return call.program.costly() ? kCostlyCost : 1;
+  if (call.program().reduced_numel() > 1) return kStoreCost + 1;
+  return call.program().costly() ? kCostlyCost : 1;
 }
 
 struct Use {
@@ -48,7 +48,7 @@ std::vector<Use> uses_in(std::span<const Step> steps, std::span<const Group> gro
     for (const int source : uses[reader].joined_sources) {
       Use& use = uses[source];
       use.readers_times = std::max(use.readers_times, uses[reader].times);
-      use.widest_reader = std::max(use.widest_reader, steps[reader].call->program.numel());
+      use.widest_reader = std::max(use.widest_reader, steps[reader].call->program().numel());
     }
   }
   return uses;
@@ -71,11 +71,11 @@ bool add_cuts(std::span<const Step> steps, std::span<const Group> groups, std::v
     for (const int part : cones[step]) {
       const Call& call = *steps[part].call;
       cost += cost_of(call);
-      if (call.program.numel() < use.widest_reader) broadcast_cost += cost_of(call);
+      if (call.program().numel() < use.widest_reader) broadcast_cost += cost_of(call);
     }
     const bool repeated = use.times > use.readers_times && (use.times - 1) * cost > kStoreCost;
     const bool broadcast =
-        steps[step].call->program.numel() < use.widest_reader && broadcast_cost > kBroadcastCost;
+        steps[step].call->program().numel() < use.widest_reader && broadcast_cost > kBroadcastCost;
     if (!repeated && !broadcast) continue;
     cuts[step] = true;
     added = true;

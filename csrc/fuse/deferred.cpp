@@ -10,11 +10,12 @@ namespace tk {
 namespace {
 
 struct DeferredStorage final : c10::StorageImpl {
-  DeferredStorage(const Call& call, c10::Allocator& allocator, Recording& recording)
+  DeferredStorage(const Result& result, c10::Device device, c10::Allocator& allocator,
+                  Recording& recording)
       : StorageImpl(use_byte_size_t(),
                     static_cast<int64_t>(at::detail::computeStorageNbytes(
-                        call.sizes, call.strides, element_size(call.dtype))),
-                    c10::DataPtr(nullptr, call.device), &allocator, /*resizable=*/true),
+                        result.sizes, result.strides, element_size(result.dtype))),
+                    c10::DataPtr(nullptr, device), &allocator, /*resizable=*/true),
         recording(recording.weak_from_this()) {}
 
   std::weak_ptr<Recording> recording;
@@ -87,15 +88,16 @@ class DeferredImpl final : public c10::TensorImpl {
 
 }  // namespace
 
-c10::Storage make_pending_storage(const Call& call, c10::Allocator& allocator,
-                                  Recording& recording) {
-  return {c10::make_intrusive<DeferredStorage>(call, allocator, recording)};
+c10::Storage make_pending_storage(const Result& result, c10::Device device,
+                                  c10::Allocator& allocator, Recording& recording) {
+  return {c10::make_intrusive<DeferredStorage>(result, device, allocator, recording)};
 }
 
-at::Tensor make_deferred(const Call& call, c10::Storage pending) {
-  auto impl = c10::make_intrusive<DeferredImpl>(std::move(pending), keys_for(call.device),
-                                                c10::scalarTypeToTypeMeta(call.dtype));
-  impl->set_sizes_and_strides(call.sizes, call.strides);
+at::Tensor make_deferred(const Result& result, c10::Storage pending) {
+  const c10::DispatchKeySet keys = keys_for(pending.device());
+  auto impl = c10::make_intrusive<DeferredImpl>(std::move(pending), keys,
+                                                c10::scalarTypeToTypeMeta(result.dtype));
+  impl->set_sizes_and_strides(result.sizes, result.strides);
   impl->guard_handover();
   return at::Tensor(std::move(impl));
 }

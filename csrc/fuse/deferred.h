@@ -11,12 +11,12 @@ namespace tk {
 
 class Recording;
 
-/// For the call's result. It has no memory yet.
-c10::Storage make_pending_storage(const Call& call, c10::Allocator& allocator,
-                                  Recording& recording);
+/// It has no memory yet.
+c10::Storage make_pending_storage(const Result& result, c10::Device device,
+                                  c10::Allocator& allocator, Recording& recording);
 
 /// An ordinary tensor, except that whoever asks for its data makes the recording compute it first.
-at::Tensor make_deferred(const Call& call, c10::Storage pending);
+at::Tensor make_deferred(const Result& result, c10::Storage pending);
 
 bool is_pending(const c10::Storage& storage);
 

@@ -1,6 +1,7 @@
 // A group grows from a wanted step back through its sources. It stops at a step that is in memory,
-// and at one that does not fit: a sum along other dims than the group's, say, which gets a group of
-// its own first. It also stops at the cuts, which the cost model finds in an earlier attempt.
+// and at one that does not fit: a reduction along other dims than the group's, say, which gets a
+// group of its own first. It also stops at the cuts, which the cost model finds in an earlier
+// attempt.
 
 #include "fuse/partition.h"
 
@@ -15,16 +16,14 @@ namespace {
 // With the operands that Recording lets in, this keeps a kernel's arguments within 4 KiB.
 constexpr size_t kMaxOutputs = 6;
 
-// A kernel computes the chain before each of its sums anew. A norm's gradient has this many.
-constexpr size_t kMaxSums = 4;
+// A kernel computes the chain before each of its stages anew. A norm's gradient has this many sums.
+constexpr size_t kMaxReducers = 4;
 
-// The dims of a call's program, for each dim of its result.
-Axes result_dims(const Call& call) {
-  Axes dims;
-  for (int dim = 0; dim < std::ssize(call.program.sizes); ++dim) {
-    if (call.keeps_reduced_dims || !call.program.reduced[dim]) dims.push_back(dim);
-  }
-  return dims;
+// Where dims that lie at `inner` among a program's are, if the program's lie at `outer`.
+Axes through(const Axes& inner, const Axes& outer) {
+  Axes axes;
+  for (const int axis : inner) axes.push_back(outer[axis]);
+  return axes;
 }
 
 // `strides`, which go with `axes`, as strides along a program's dims.
@@ -60,10 +59,9 @@ class Partitioner {
     return !stored_[step] && !cuts_[step] && fusible_(call_of(step));
   }
 
-  // The axes of a step that is broadcast against dims with the axes `outer`.
-  [[nodiscard]] Axes axes_of(int step, const Axes& outer) const {
+  // A step's dims of size 1 are broadcast, whatever they lie along.
+  [[nodiscard]] Axes axes_of(int step, Axes axes) const {
     const c10::IntArrayRef sizes = steps_[step].sizes();
-    Axes axes(outer.end() - std::min(sizes.size(), outer.size()), outer.end());
     for (size_t dim = 0; dim < axes.size(); ++dim) {
       if (sizes[dim] == 1) axes[dim] = kNoAxis;
     }
@@ -73,17 +71,19 @@ class Partitioner {
   void store(int root) {
     if (stored_[root]) return;
     const Call& call = call_of(root);
-    Group group{.program = {.sizes = call.sizes}};
-    Axes identity(call.sizes.size());
+    const Result& result = steps_[root].result();
+    Group group{.program = {.sizes = result.sizes}};
+    Axes identity(result.sizes.size());
     std::iota(identity.begin(), identity.end(), 0);
     const Axes axes = axes_of(root, identity);
-    add_output(group, compute(group, root, axes, *place(group, root, axes)));
+    add_output(group, compute(group, root, *place(group, root, axes)));
 
     // Results of the same layout are likely to share inputs.
     for (int other = root - 1; other >= 0 && fusible_(call); --other) {
       if (steps_[other].wanted && call_of(other).device == call.device &&
-          call_of(other).sizes == call.sizes && call_of(other).strides == call.strides &&
-          group.outputs.size() < kMaxOutputs && joins(other)) {
+          steps_[other].result().sizes == result.sizes &&
+          steps_[other].result().strides == result.strides && group.outputs.size() < kMaxOutputs &&
+          joins(other)) {
         if (const auto dims = place(group, other, axes))
           add_output(group, member(group, other, axes, dims));
       }
@@ -95,9 +95,7 @@ class Partitioner {
       }
     }
     for (Node& node : group.program.nodes) {
-      if (node.kind == Node::Kind::kInput || node.kind == Node::Kind::kOutput) {
-        node.operand.strides.resize(group.program.sizes.size());
-      }
+      if (node.has_operand()) node.operand.strides.resize(group.program.sizes.size());
     }
     for (const int output : group.outputs) stored_[group.members[output].step] = true;
     groups_.push_back(std::move(group));
@@ -122,52 +120,58 @@ class Partitioner {
     const auto same_step = [&](int output) { return group.members[output].step == member.step; };
     if (member.loaded || stored_[member.step] || std::ranges::any_of(group.outputs, same_step))
       return;
-    const Call& call = call_of(member.step);
-    DimVector strides = along_axes(call.strides, member.axes);
-    for (int64_t& stride : strides) stride *= element_size(call.dtype);
+    const Result& result = steps_[member.step].result();
+    DimVector strides = along_axes(result.strides, member.axes);
+    for (int64_t& stride : strides) stride *= element_size(result.dtype);
     group.program.add_output(member.node, {.buffer = member.step, .strides = std::move(strides)});
     group.outputs.push_back(index);
   }
 
-  [[nodiscard]] ScalarType sum_dtype(int step) const {
-    const Program& program = call_of(step).program;
-    return program.nodes[program.find(Node::Kind::kSum).front()].dtype;
+  // The axes of the dims of a step's program, given those of its result; nothing if it cannot join.
+  std::optional<Axes> place(Group& group, int step, const Axes& axes) const {
+    const Program& own = call_of(step).program();
+    Axes dims(own.sizes.size(), kNoAxis);
+    const Axes& result = *steps_[step].result().axes;
+    for (size_t dim = 0; dim < result.size(); ++dim) dims[result[dim]] = axes[dim];
+    if (own.reduced_numel() == 1) return dims;
+
+    const int first = step - steps_[step].number;
+    const bool is_new = std::ranges::find(group.reducers, first) == group.reducers.end();
+    if ((is_new && group.reducers.size() == kMaxReducers) || !place_rows(group.program, own, dims))
+      return std::nullopt;
+    if (is_new) group.reducers.push_back(first);
+    return dims;
   }
 
-  // The axes of the dims of a step's program, given those of its result; nothing if it cannot join.
-  // A sum runs along the axes that its result lacks, or along new ones if it lacks none.
-  std::optional<Axes> place(Group& group, int step, const Axes& axes) const {
-    const Program& own = call_of(step).program;
-    Program& program = group.program;
-    Axes dims(own.sizes.size(), kNoAxis);
-    const Axes result = result_dims(call_of(step));
-    for (size_t dim = 0; dim < result.size(); ++dim) dims[result[dim]] = axes[dim];
-    if (own.find(Node::Kind::kSum).empty()) return dims;
-
-    const bool is_new = std::ranges::find(group.sums, step) == group.sums.end();
-    if (is_new && !group.sums.empty() &&
-        (group.sums.size() == kMaxSums || sum_dtype(step) != sum_dtype(group.sums.front())))
-      return std::nullopt;
-    DimMask free = free_axes(program, axes);
-    if (program.reduced.any() && free != program.reduced) return std::nullopt;
+  // Makes the rows of `own` those of `program`, if they can be, and completes `dims`. Rows run
+  // along the result's own axes, as in a softmax; or else along those that it lacks, or along new
+  // ones.
+  static bool place_rows(Program& program, const Program& own, Axes& dims) {
     DimVector sizes = program.sizes;
-    const bool grows = free.none();
+    const DimMask free = free_axes(program, dims);
+    DimMask rows;
+    bool takes_free = false;
     size_t axis = 0;
     for (size_t dim = 0; dim < dims.size(); ++dim) {
       if (!own.reduced[dim] || own.sizes[dim] == 1) continue;
-      if (grows) {
-        free.set(sizes.size());
+      if (dims[dim] == kNoAxis && free.none()) {
+        dims[dim] = static_cast<int>(sizes.size());
         sizes.push_back(own.sizes[dim]);
+      } else if (dims[dim] == kNoAxis) {
+        while (axis < sizes.size() && !free[axis]) ++axis;
+        if (axis == sizes.size() || sizes[axis] != own.sizes[dim]) return false;
+        dims[dim] = static_cast<int>(axis++);
+        takes_free = true;
       }
-      while (axis < sizes.size() && !free[axis]) ++axis;
-      if (axis == sizes.size() || sizes[axis] != own.sizes[dim]) return std::nullopt;
-      dims[dim] = static_cast<int>(axis++);
+      rows.set(dims[dim]);
     }
-    if ((free >> axis).any()) return std::nullopt;
+    // Along any other axis that the result lacks, each row would be reduced again and again.
+    if ((takes_free ? free != rows : free.any()) ||
+        (program.reduced.any() && program.reduced != rows))
+      return false;
     program.sizes = std::move(sizes);
-    program.reduced = free;
-    if (is_new) group.sums.push_back(step);
-    return dims;
+    program.reduced = rows;
+    return true;
   }
 
   // Finds or adds a member. Without `dims` it is loaded.
@@ -176,50 +180,58 @@ class Partitioner {
       return other.step == step && other.axes == axes;
     });
     if (found != group.members.end()) return static_cast<int>(found - group.members.begin());
-    if (dims) return compute(group, step, axes, *dims);
+    if (dims) return compute(group, step, *dims);
     store(step);
     group.members.push_back({.step = step, .axes = axes, .loaded = true});
     return static_cast<int>(group.members.size()) - 1;
   }
 
-  // Splices the step's program into the group's.
-  int compute(Group& group, int step, const Axes& axes, const Axes& dims) {
+  // Splices the step's program into the group's. Each of its results becomes a member.
+  int compute(Group& group, int step, const Axes& dims) {
     const Call& call = call_of(step);
-    Member added{.step = step, .axes = axes};
+    c10::SmallVector<int, 4> sources;
     for (const int source : steps_[step].sources) {
       if (source == Step::kNoSource) {
-        added.sources.push_back(source);
+        sources.push_back(source);
         continue;
       }
-      const Axes source_axes = axes_of(source, dims);
+      const Axes axes = axes_of(source, through(call.readings[sources.size()].axes, dims));
       const auto source_dims =
-          fusible_(call) && joins(source) ? place(group, source, source_axes) : std::nullopt;
-      added.sources.push_back(member(group, source, source_axes, source_dims));
+          fusible_(call) && joins(source) ? place(group, source, axes) : std::nullopt;
+      sources.push_back(member(group, source, axes, source_dims));
     }
 
     int first_constant = 0;
     for (int earlier = 0; earlier < step; ++earlier)
       first_constant += static_cast<int>(steps_[earlier].constants.size());
     c10::SmallVector<int, 16> renumbered;
-    for (Node node : call.program.nodes) {
+    int asked = 0;
+    for (Node node : call.program().nodes) {
       for (int& argument : node.arguments) argument = renumbered[argument];
       if (node.kind == Node::Kind::kConstant) node.constant += first_constant;
+      if (node.is_source()) node.operand.strides = along_axes(node.operand.strides, dims);
       if (node.kind == Node::Kind::kOutput) {
-        added.node = node.arguments.front();
-      } else if (node.kind != Node::Kind::kInput) {
-        renumbered.push_back(group.program.add(std::move(node)));
-      } else {
-        Member& source = group.members[added.sources[node.operand.buffer]];
-        if (source.node < 0) {
-          node.operand.buffer = source.step;
-          node.operand.strides = along_axes(node.operand.strides, dims);
-          source.node = group.program.add(std::move(node));
-        }
+        const int other =
+            step - steps_[step].number + node.operand.buffer - static_cast<int>(sources.size());
+        renumbered.push_back(node.arguments.front());
+        if (!steps_[other].call) continue;
+        if (other == step) asked = static_cast<int>(group.members.size());
+        group.members.push_back(
+            {.step = other,
+             .axes = axes_of(other, through(*steps_[other].result().axes, dims)),
+             .incidental = other != step,
+             .sources = sources,
+             .node = renumbered.back()});
+      } else if (node.kind == Node::Kind::kInput) {
+        Member& source = group.members[sources[node.operand.buffer]];
+        node.operand.buffer = source.step;
+        if (source.node < 0) source.node = group.program.add(std::move(node));
         renumbered.push_back(source.node);
+      } else {
+        renumbered.push_back(group.program.add(std::move(node)));
       }
     }
-    group.members.push_back(std::move(added));
-    return static_cast<int>(group.members.size()) - 1;
+    return asked;
   }
 
   std::span<const Step> steps_;

@@ -4,15 +4,12 @@
 
 namespace tk {
 
-/// For each dim of a tensor, the dim of its group's program that it runs along.
-using Axes = c10::SmallVector<int, 6>;
-constexpr int kNoAxis = -1;  ///< For a dim of size 1.
-
 /// A step as one group sees it. A step that is used with two different broadcasts is two members.
 struct Member {
   int step = 0;
-  Axes axes;
+  Axes axes;                         ///< Among the dims of the group's program.
   bool loaded = false;               ///< Read from memory, rather than computed.
+  bool incidental = false;           ///< Computed only because another result of its call is.
   c10::SmallVector<int, 4> sources;  ///< As Step::sources, but of members.
   int node = -1;                     ///< Its value in the group's program, once it has one.
 
@@ -22,9 +19,9 @@ struct Member {
 /// Steps that run as one program, whose buffers are numbered as the steps are.
 struct Group {
   Program program;
-  std::vector<Member> members;       ///< Each after its sources.
-  c10::SmallVector<int, 2> outputs;  ///< Members.
-  c10::SmallVector<int, 2> sums;     ///< Steps.
+  std::vector<Member> members;        ///< Each after its sources.
+  c10::SmallVector<int, 2> outputs;   ///< Members.
+  c10::SmallVector<int, 2> reducers;  ///< The first steps of the calls that reduce.
 
   bool operator==(const Group&) const = default;
 };

@@ -5,6 +5,7 @@
 
 #include "fuse/deferred.h"
 #include "fuse/tiles.h"
+#include "ops/execute.h"
 
 namespace tk {
 namespace {
@@ -32,14 +33,17 @@ bool is_plain(const at::Tensor& tensor) {
 
 // Why a call cannot wait, whatever the chain holds. Empty if it can.
 std::string_view hindrance(Call& call, ArgumentList arguments, const Backend* backend) {
-  if (call.program.sizes.size() > kMaxFusedRank) return "has too many dims";
+  if (call.overload->has_out() || !call.updated.empty()) return "writes to a tensor";
+  if (!call.splices) return "lays out its own work";
+  if (call.program().sizes.size() > kMaxFusedRank) return "has too many dims";
   for (const c10::IValue& argument : arguments) {
     if (argument.isTensor() && argument.toTensor().defined() && !is_plain(argument.toTensor()))
       return "has an empty or special tensor";
   }
-  if (call.overload->has_out()) return "writes to a tensor";
+  if (call.program().numel() == 0 || !call.program().has(Node::Kind::kOutput))
+    return "has an empty or special tensor";
   const bool is_sure =
-      backend != nullptr ? backend->can_compute(call.program) : can_run_later(call, arguments);
+      backend != nullptr ? call.can_run_on(*backend) : can_run_later(call, arguments);
   return is_sure ? "" : "must run when it is called";
 }
 
@@ -77,7 +81,7 @@ bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
   auto added = add(step, arguments, backend);
   lock.unlock();
   if (const auto* reason = std::get_if<std::string_view>(&added)) return refuse(*reason);
-  overload.finish(stack, std::get<at::Tensor>(std::move(added)));
+  overload.finish(stack, std::get<Tensors>(added));
   return true;
 }
 
@@ -109,8 +113,9 @@ std::optional<int> Recording::source_of(const at::Tensor& tensor) {
   return static_cast<int>(steps_.size()) - 1;
 }
 
-std::variant<at::Tensor, std::string_view> Recording::add(Step& step, ArgumentList arguments,
-                                                          Backend* backend) {
+std::variant<Recording::Tensors, std::string_view> Recording::add(Step& step,
+                                                                  ArgumentList arguments,
+                                                                  Backend* backend) {
   const Call& call = *step.call;
   // A pending result has no views, so updating it in place is just giving its storage another
   // value.
@@ -125,11 +130,25 @@ std::variant<at::Tensor, std::string_view> Recording::add(Step& step, ArgumentLi
     if (!source) return "reads memory that has another owner";
     step.sources.push_back(*source);
   }
-  step.storage = make_pending_storage(
-      call, backend != nullptr ? backend->allocator() : *c10::GetCPUAllocator(), *this);
-  if (updated) std::swap(step.storage, steps_[*updated].storage);
-  steps_.push_back(std::move(step));
-  return updated ? arguments.front().toTensor() : make_deferred(call, steps_.back().storage);
+  c10::Allocator& allocator = backend != nullptr ? backend->allocator() : *c10::GetCPUAllocator();
+  Tensors results;
+  for (const Result& result : call.results) {
+    if (!result.axes) {
+      results.push_back(allocate(result, call.device, allocator));
+      steps_.emplace_back();
+      continue;
+    }
+    Step& added = steps_.emplace_back(Step{.call = step.call,
+                                           .number = static_cast<int>(results.size()),
+                                           .sources = step.sources,
+                                           .arguments = std::move(step.arguments),
+                                           .constants = step.constants});
+    added.storage = make_pending_storage(result, call.device, allocator, *this);
+    if (updated) std::swap(added.storage, steps_[*updated].storage);
+    results.push_back(updated ? arguments.front().toTensor()
+                              : make_deferred(result, added.storage));
+  }
+  return results;
 }
 
 void Recording::flush(std::string_view reason) {

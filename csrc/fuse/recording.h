@@ -36,6 +36,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
 
  private:
   using Lock = std::scoped_lock<std::mutex>;
+  using Tensors = c10::SmallVector<at::Tensor, 3>;
 
   /// Flushes if the chain cannot take a call with so many operands, or one on that stream.
   void make_room(size_t operands, const std::optional<c10::Stream>& stream);
@@ -43,9 +44,8 @@ class Recording : public std::enable_shared_from_this<Recording> {
   // These need the lock.
   [[nodiscard]] std::optional<int> pending_step(const c10::Storage& storage) const;
   std::optional<int> source_of(const at::Tensor& tensor);
-  /// Gives the result, or else says why the step cannot be added.
-  std::variant<at::Tensor, std::string_view> add(Step& step, ArgumentList arguments,
-                                                 Backend* backend);
+  /// Gives the results, or else says why the call's steps cannot be added.
+  std::variant<Tensors, std::string_view> add(Step& step, ArgumentList arguments, Backend* backend);
   void want(int demanded);
   /// Publishes what a demand stored, and moves to `finished` all that no held result needs.
   void settle(std::vector<Step>& finished);

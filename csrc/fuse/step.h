@@ -11,6 +11,8 @@ struct Step {
   static constexpr int kNoSource = -1;
 
   std::shared_ptr<const Call> call;
+  /// Which of its results. A call with several has a step for each, side by side.
+  int number = 0;
   /// For each argument of the call, the earlier step that it is.
   c10::SmallVector<int, 4> sources;
   /// The call's other arguments, on the CPU.
@@ -27,12 +29,14 @@ struct Step {
   /// Whether a tensor still stands for the result.
   [[nodiscard]] bool is_held() const { return call && storage.use_count() > 1; }
 
+  [[nodiscard]] const Result& result() const { return call->results[number]; }
+
   [[nodiscard]] c10::IntArrayRef sizes() const {
-    return call ? call->sizes : input->layout().sizes;
+    return call ? result().sizes : input->layout().sizes;
   }
 
   [[nodiscard]] Layout layout() const {
-    return call ? Layout{call->dtype, call->sizes, call->strides} : input->layout();
+    return call ? Layout{result().dtype, result().sizes, result().strides} : input->layout();
   }
 
   /// Null for a result that has no memory yet.

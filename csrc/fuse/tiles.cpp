@@ -34,8 +34,8 @@ bool is_inexact(ScalarType dtype) {
 // Whether an operand or an option can be made to tell ATen the dtype that the call computes in.
 bool can_pin_dtype(const Call& call, ArgumentList arguments) {
   const auto option = call.overload->twin.schema().argumentIndexWithName("dtype");
-  return !is_inexact(call.dtype) || (option && !arguments[*option].isNone()) ||
-         std::ranges::any_of(call.read_as, is_inexact) ||
+  return !is_inexact(call.results.front().dtype) || (option && !arguments[*option].isNone()) ||
+         std::ranges::any_of(call.readings, is_inexact, &Reading::dtype) ||
          std::ranges::any_of(arguments, [&](const c10::IValue& argument) {
            return is_operand(argument, call.device) &&
                   is_inexact(argument.toTensor().scalar_type());
@@ -45,9 +45,9 @@ bool can_pin_dtype(const Call& call, ArgumentList arguments) {
 // The CPU casts an expanded operand to a dense one, whose strides then help to decide the result's.
 bool casts_expanded_operand(const Call& call, ArgumentList arguments) {
   for (size_t index = 0; index < arguments.size(); ++index) {
-    if (call.read_as[index] == ScalarType::Undefined) continue;
+    if (call.readings[index].dtype == ScalarType::Undefined) continue;
     const at::Tensor& operand = arguments[index].toTensor();
-    if (operand.scalar_type() != call.read_as[index] &&
+    if (operand.scalar_type() != call.readings[index].dtype &&
         at::has_internal_overlap(operand) == at::MemOverlap::Yes)
       return true;
   }
@@ -57,7 +57,7 @@ bool casts_expanded_operand(const Call& call, ArgumentList arguments) {
 // Meanings follow CUDA, and the CPU refuses some dtypes and numbers that it takes.
 bool kernel_accepts(const Call& call, ArgumentList arguments) {
   try {
-    return probe(call, arguments) == call.dtype;
+    return probe(call, arguments) == call.results.front().dtype;
   } catch (const std::exception&) {
     return false;
   }
@@ -133,7 +133,7 @@ class Tiling {
     for (size_t argument = 0; argument < stack.size(); ++argument) {
       if (member.sources[argument] == Step::kNoSource) continue;
       const at::Tensor& value = values[member.sources[argument]];
-      const ScalarType wanted = call.read_as[argument];
+      const ScalarType wanted = call.readings[argument].dtype;
       stack[argument] = promotes && is_inexact(wanted) && !is_inexact(value.scalar_type())
                             ? value.to(wanted)
                             : value;
@@ -141,13 +141,13 @@ class Tiling {
     if (call.overload->in_place()) stack.front() = stack.front().toTensor().clone();
     call.overload->call_twin(stack);
     const at::Tensor result = std::move(stack.front()).toTensor();
-    return result.scalar_type() == call.dtype ? result : result.to(call.dtype);
+    return result.scalar_type() == step.result().dtype ? result : result.to(step.result().dtype);
   }
 
   // The only tile's result can hand over its memory, rather than be copied.
   [[nodiscard]] bool adopt(size_t member, const at::Tensor& value) const {
     const Step& step = steps_[group_.members[member].step];
-    if (value.strides() != step.call->strides || value.storage_offset() != 0 ||
+    if (value.strides() != step.result().strides || value.storage_offset() != 0 ||
         !value.storage().resizable() || value.storage().nbytes() < step.storage.nbytes() ||
         value.storage().use_count() > 1 || value.use_count() > 1)
       return false;
@@ -191,18 +191,18 @@ class Tiling {
 
 bool is_tileable(const Call& call) {
   if (!call.device.is_cpu()) return true;
-  const Program& program = call.program;
-  if (call.depends_on_position) return false;
+  const Program& program = call.program();
+  if (call.depends_on_position || program.has(Node::Kind::kPosition)) return false;
   if (program.reduced_numel() == 1) return true;
-  const DimOrder order = order_of(program, program.nodes.front());
+  const DimOrder order = order_of(program, *program.operands()[program.largest_input()]);
   return program.reduced[order.front()] && program.reduced_numel() <= kTileElements;
 }
 
 bool can_run_later(Call& call, ArgumentList arguments) {
   if (!call.can_run_later) {
-    call.can_run_later.emplace(!call.may_raise && can_pin_dtype(call, arguments) &&
-                               !casts_expanded_operand(call, arguments) &&
-                               kernel_accepts(call, arguments));
+    call.can_run_later.emplace(
+        call.results.size() == 1 && !call.may_raise && can_pin_dtype(call, arguments) &&
+        !casts_expanded_operand(call, arguments) && kernel_accepts(call, arguments));
   }
   return *call.can_run_later;
 }

@@ -48,7 +48,16 @@ void append_tensor(MemoKey& key, const at::Tensor& tensor) {
 // Each argument starts with a word that tells its kind and how many words follow. Only the schema
 // can tell a Scalar, which may be open, from a dtype or a count, which is also held as an integer.
 void append_argument(Key& key, const c10::IValue& argument, bool takes_scalar, c10::Device device) {
-  enum Kind : int8_t { kNone = -1, kNumber = -2, kList = -3, kText = -4, kDevice = -5, kWord = -6 };
+  enum Kind : int8_t {
+    kNone = -1,
+    kNumber = -2,
+    kList = -3,
+    kText = -4,
+    kWord = -5,
+    kReal = -6,
+    kDevice = -7,
+    kGenerator = -8
+  };
   if (argument.isTensor() && argument.toTensor().defined()) {
     append_tensor(key.words, argument.toTensor());
     if (is_number(argument, device)) append_number(key, number_in(argument));
@@ -59,9 +68,13 @@ void append_argument(Key& key, const c10::IValue& argument, bool takes_scalar, c
     append_number(key, argument.toScalar());
   } else if (argument.isInt() || argument.isBool()) {
     key.words.append({kWord, argument.isInt() ? argument.toInt() : int64_t{argument.toBool()}});
-  } else if (argument.isIntList()) {
+  } else if (argument.isDouble()) {
+    key.words.append({kReal, std::bit_cast<int64_t>(argument.toDouble())});
+  } else if (argument.isList()) {
     key.words.append({kList, std::ssize(argument.toListRef())});
-    for (const c10::IValue& item : argument.toListRef()) key.words.push_back(item.toInt());
+    for (const c10::IValue& item : argument.toListRef()) append_argument(key, item, false, device);
+  } else if (argument.isGenerator()) {
+    key.words.push_back(kGenerator);
   } else if (argument.isString()) {
     key.words.append({kText, std::ssize(argument.toStringView())});
     key.words.append(argument.toStringView().begin(), argument.toStringView().end());
@@ -76,7 +89,13 @@ std::shared_ptr<Call> describe_anew(const Overload& overload, ArgumentList argum
   auto call = std::make_shared<Call>(&overload, device);
   try {
     Formula formula(*call, arguments);
-    formula.finish(overload.op->meaning(formula));
+    const Meaning& meaning = overload.op->meaning;
+    if (const auto* const gives = std::get_if<Value (*)(Formula&)>(&meaning)) {
+      formula.give(0, (*gives)(formula));
+    } else {
+      std::get<void (*)(Formula&)>(meaning)(formula);
+    }
+    formula.finish();
   } catch (const std::bad_alloc&) {
     throw;  // which says nothing about the call
   } catch (const std::exception& error) {
@@ -100,6 +119,9 @@ c10::Device device_of(ArgumentList arguments) {
       return argument.toTensor().device();
     }
     if (argument.isDevice()) return argument.toDevice();
+    if (const c10::Device device = argument.isList() ? device_of(argument.toListRef()) : c10::kCPU;
+        !device.is_cpu())
+      return device;
   }
   return c10::kCPU;
 }
@@ -111,10 +133,13 @@ bool is_number(const c10::IValue& argument, c10::Device device) {
          (!device.is_cpu() || tensor.unsafeGetTensorImpl()->is_wrapped_number());
 }
 
-int misalignment_of(const at::Tensor& tensor) {
-  const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
-  const auto start = reinterpret_cast<uintptr_t>(impl.unsafe_storage().data());
-  return static_cast<int>((start + (impl.storage_offset() * impl.itemsize())) % kVectorBytes);
+bool Call::computes_with_complex() const {
+  return std::ranges::any_of(programs, &Program::computes_with_complex);
+}
+
+bool Call::can_run_on(const Backend& backend) const {
+  return std::ranges::all_of(programs,
+                             [&](const Program& program) { return backend.can_compute(program); });
 }
 
 Constants Call::constants_for(ArgumentList arguments) const {

@@ -5,6 +5,7 @@
 #include "engine/memo.h"
 #include "engine/plan.h"
 #include "ops/table.h"
+#include "ops/view.h"
 
 namespace tk {
 
@@ -40,6 +41,24 @@ struct Failure {
   bool operator==(const Failure& other) const { return message == other.message; }
 };
 
+/// How a call reads one of its tensors.
+struct Reading {
+  ScalarType dtype = ScalarType::Undefined;  ///< Undefined if it does not.
+  Axes axes;                                 ///< Among the program's dims, if the call splices.
+
+  bool operator==(const Reading&) const = default;
+};
+
+struct Result {
+  ScalarType dtype = ScalarType::Undefined;  ///< Undefined for one that is left out.
+  DimVector sizes;
+  DimVector strides;
+  bool resizes = false;      ///< If so, describe the call again once its `out` has been resized.
+  std::optional<Axes> axes;  ///< Among the program's dims, if the call splices and writes it.
+
+  bool operator==(const Result&) const = default;
+};
+
 /// All that follows from an overload and its arguments, apart from addresses and open numbers.
 struct Call {
   const Overload* overload = nullptr;
@@ -47,28 +66,34 @@ struct Call {
   /// Set if the call is invalid or Unsupported; the fields below then mean nothing.
   std::optional<Failure> error;
 
-  /// Its buffers are the arguments by position, then the result. Its last node is its output.
-  Program program;
+  /// They run in turn. Their buffers are the arguments by position, then the results, and then the
+  /// items of lists of tensors.
+  std::vector<Program> programs;
+  int64_t scratch_bytes = 0;
+  c10::SmallVector<Reading, 4> readings;  ///< For each argument.
+  c10::SmallVector<Result, 1> results;
+  c10::SmallVector<int, 2> updated;  ///< Arguments that it writes, though they are no results.
+  /// Whether it is one program that takes each tensor dim by dim, and so can be part of a longer
+  /// one.
+  bool splices = true;
   Constants constants;
   c10::SmallVector<OpenConstant, 2> open_constants;
   /// Something else depends on the value of an open number, so this Call serves no other.
   bool pinned = false;
-  ScalarType dtype = ScalarType::Undefined;
-  DimVector sizes;
-  DimVector strides;
-  bool resizes_out = false;  ///< If so, describe the call again once `out` has been resized.
-  bool keeps_reduced_dims = true;
   /// ATen's CPU kernel may round an element differently in its vector loop and in its scalar tail.
   bool depends_on_position = false;
   bool may_raise = false;  ///< ATen's CPU kernel refuses some values, such as a divisor of 0.
   ScalarType default_dtype = c10::get_default_dtype_as_scalartype();
-  c10::SmallVector<ScalarType, 8>
-      read_as;  ///< For each argument; Undefined unless a tensor is read.
 
   Derived<Plan> plan;
   Derived<bool> can_run_later;  ///< By ATen's CPU kernel, in a fused chain.
 
   bool operator==(const Call&) const = default;
+
+  /// Of a call that splices.
+  [[nodiscard]] const Program& program() const { return programs.front(); }
+  [[nodiscard]] bool computes_with_complex() const;
+  [[nodiscard]] bool can_run_on(const Backend& backend) const;
 
   [[nodiscard]] Constants constants_for(ArgumentList arguments) const;
 
@@ -89,12 +114,14 @@ inline bool is_operand(const c10::IValue& argument, c10::Device device) {
   return argument.isTensor() && argument.toTensor().defined() && !is_number(argument, device);
 }
 
+/// Whether an argument is a list of tensors, some of which may be absent.
+inline bool holds_tensors(const c10::IValue& argument) {
+  return argument.isList() && (argument.isTensorList() || argument.isOptionalTensorList());
+}
+
 /// Checks a call and works out its program. Each thread remembers the calls that it has seen, so
 /// that a repeated one costs a hash.
 std::shared_ptr<Call> describe(const Overload& overload, ArgumentList arguments,
                                c10::Device device);
-
-/// The tensor's address modulo kVectorBytes. Does not make a deferred tensor real.
-int misalignment_of(const at::Tensor& tensor);
 
 }  // namespace tk

@@ -6,9 +6,12 @@
 
 namespace tk {
 
-/// Runs a valid call, whose arguments are on the stack, and leaves its result there.
+/// Runs a valid call, whose arguments are on the stack, and leaves its results there.
 /// The call's device must be the current one.
 void execute(std::shared_ptr<Call> call, c10::Stack& stack, Backend& backend);
+
+/// A new tensor for a result, or none if it is left out.
+at::Tensor allocate(const Result& result, c10::Device device, c10::Allocator& allocator);
 
 /// Makes a device the current one, like c10::DeviceGuard, but costs half as much if it already is.
 class OnDevice {

@@ -1,11 +1,7 @@
 #include "ops/formula.h"
 
-#include <ATen/ExpandUtils.h>
-#include <ATen/MemoryOverlap.h>
 #include <ATen/native/TypeProperties.h>
-#include <c10/util/strides.h>
 
-#include "ops/layout.h"
 #include "ops/probe.h"
 
 namespace tk {
@@ -17,21 +13,11 @@ Kinds kind_of(ScalarType dtype) {
   return c10::isFloatingType(dtype) ? kReals : kIntegers;
 }
 
-DimVector in_bytes(DimVector strides, ScalarType dtype) {
-  for (int64_t& stride : strides) stride *= element_size(dtype);
-  return strides;
-}
-
 }  // namespace
 
 Formula::Formula(Call& call, ArgumentList arguments) : call_(call), arguments_(arguments) {
-  call_.program.nodes.reserve(8);
-  call_.read_as.assign(arguments.size(), ScalarType::Undefined);
-  for (int argument = 0; argument < std::ssize(arguments); ++argument) {
-    if (!arguments[argument].isTensor() || !has(argument) || &tensor(argument) == out()) continue;
-    call_.program.sizes = at::infer_size_dimvector(call_.program.sizes, tensor(argument).sizes());
-  }
-  call_.sizes = call_.program.sizes;
+  call_.readings.resize(arguments.size());
+  call_.results.resize(call.overload->results);
 }
 
 const c10::IValue* Formula::option(std::string_view name) const {
@@ -119,36 +105,13 @@ void Formula::check_device(const at::Tensor& tensor) const {
         "' tensor starts at a misaligned address; copy it to the device again");
 }
 
-Value Formula::resolve(Value value, const at::Tensor& tensor) {
-  if (tensor.is_conj() && tensor.is_complex()) value = apply("conj", dtype(value), {value});
-  return tensor.is_neg() ? apply("neg", dtype(value), {value}) : value;
-}
-
-Value Formula::read(int argument, ScalarType dtype) {
-  if (is_number(argument)) {
-    read_number_ = true;
-    return scalar(argument, dtype);
-  }
-  const at::Tensor& input = tensor(argument);
-  check_device(input);
-  tensors_read_.push_back(&input);
-  call_.read_as[argument] = dtype;
-  if (input._is_zerotensor()) return constant(0, dtype);  // it has no memory
-  const int loaded = call_.program.add_input(
-      input.scalar_type(),
-      {.buffer = argument,
-       .misalignment = misalignment_of(input),
-       .strides = in_bytes(broadcast_strides(input, call_.program.sizes), input.scalar_type())});
-  return cast(resolve(Value{loaded}, input), dtype);
-}
-
-Value Formula::read_wide(int argument, ScalarType dtype) {
-  return read(argument, is_number(argument) ? wide(dtype) : dtype);
-}
-
 Value Formula::constant(const c10::Scalar& number, ScalarType dtype) {
+  return constant_words(encode(number, dtype), dtype);
+}
+
+Value Formula::constant_words(const Words& stored, ScalarType dtype) {
   const auto index = static_cast<int>(call_.constants.size());
-  call_.constants.push_back(encode(number, dtype));
+  call_.constants.push_back(stored);
   return add({.kind = Node::Kind::kConstant, .dtype = dtype, .constant = index});
 }
 
@@ -174,7 +137,7 @@ Value Formula::cast(Value value, ScalarType dtype) {
 
 Value Formula::apply(std::string_view function, ScalarType dtype,
                      std::initializer_list<Value> arguments) {
-  Node applied{.dtype = dtype, .function = function};
+  Node applied{.dtype = dtype, .function = std::string(function)};
   check_computable(dtype);
   for (const Value argument : arguments) {
     check_computable(this->dtype(argument));
@@ -187,66 +150,29 @@ Value Formula::apply(std::string_view function, ScalarType dtype,
 Value Formula::apply_costly(std::string_view function, ScalarType dtype,
                             std::initializer_list<Value> arguments) {
   const Value value = apply(function, dtype, arguments);
-  call_.program.nodes.back().costly = true;
+  program().nodes.back().costly = true;
   return value;
 }
 
-Value Formula::sum(DimMask reduced, bool keep_dims, ScalarType dtype, ScalarType accumulator) {
-  Program& program = call_.program;
-  program.reduced = reduced;
-  call_.keeps_reduced_dims = keep_dims;
-  const int64_t count = program.reduced_numel();
-  const Value term = cast(read(0, dtype), accumulator);
-  call_.sizes.clear();
-  for (size_t dim = 0; dim < program.sizes.size(); ++dim) {
-    if (reduced[dim] && count == 0) program.sizes[dim] = 1;
-    if (!reduced[dim] || keep_dims) call_.sizes.push_back(reduced[dim] ? 1 : program.sizes[dim]);
+c10::SmallVector<Value, 3> Formula::reduce_parts(Reducer reducer,
+                                                 std::initializer_list<Value> parts) {
+  const ScalarType given = wide(dtype(*parts.begin()));
+  check_computable(given);
+  const ScalarType tallied = element_size(given) < 4 ? at::kInt : given;
+  c10::SmallVector<Value, 3> values;
+  Node reduction{.kind = Node::Kind::kReduce, .dtype = tallied, .reducer = reducer};
+  for (const Value part : parts)
+    reduction.arguments.push_back(static_cast<int>(values.emplace_back(cast(part, tallied))));
+  if (row_length_ == 1) return values;
+  if (row_length_ == 0) {
+    for (int part = 0; part < std::ssize(values); ++part)
+      values[part] = constant_words(identity_of(reducer, tallied, part), tallied);
+    return values;
   }
-  set_contiguous();
-  if (count == 0) return constant(0, accumulator);
-  if (count == 1) return term;
-  check_computable(accumulator);
-  return add(
-      {.kind = Node::Kind::kSum, .dtype = accumulator, .arguments = {static_cast<int>(term)}});
-}
-
-void Formula::set_contiguous() { set_strides(c10::contiguous_strides(call_.sizes)); }
-
-Value Formula::fit_to_written(Value result, const at::Tensor& written) {
-  check_device(written);
-  check(!written._is_zerotensor(), "ZeroTensors are immutable; write to a clone()");
-  const ScalarType wanted = written.scalar_type();
-  check(out_dtype_ != OutDtype::kSame || dtype(result) == wanted, "expected an output of dtype ",
-        dtype(result), ", but got ", wanted);
-  check(out_dtype_ == OutDtype::kAny || c10::canCast(dtype(result), wanted), "result type ",
-        dtype(result), " can't be cast to the desired output type ", wanted);
-  if (!call_.overload->op->has(Operator::kFills)) at::assert_no_internal_overlap(written);
-  call_.resizes_out = written.sizes() != call_.sizes;
-  check(!call_.resizes_out || call_.overload->has_out(), "output with shape ", written.sizes(),
-        " doesn't match the broadcast shape ", c10::IntArrayRef(call_.sizes));
-  if (!call_.resizes_out) strides_.emplace(written.strides().begin(), written.strides().end());
-  return resolve(cast(result, wanted), written);
-}
-
-void Formula::finish(Value result) {
-  Operand output{.buffer = static_cast<int>(arguments_.size())};
-  if (call_.overload->written >= 0) {
-    const at::Tensor& written = tensor(call_.overload->written);
-    result = fit_to_written(result, written);
-    output.misalignment = misalignment_of(written);
-  }
-  call_.dtype = dtype(result);
-  call_.strides =
-      strides_ ? *std::move(strides_) : result_strides(tensors_read_, call_.sizes, read_number_);
-
-  Program& program = call_.program;
-  const DimVector strides = in_bytes(call_.strides, call_.dtype);
-  for (size_t dim = 0, next = 0; dim < program.sizes.size(); ++dim) {
-    const bool reduced = dim < kMaxRank && program.reduced[dim];
-    output.strides.push_back(reduced ? 0 : strides[next]);
-    next += !reduced || call_.keeps_reduced_dims ? 1 : 0;
-  }
-  program.add_output(static_cast<int>(result), std::move(output));
+  const int tally = program().add(std::move(reduction));
+  for (int part = 0; part < std::ssize(values); ++part)
+    values[part] = Value{program().add_part(tally, part)};
+  return values;
 }
 
 }  // namespace tk

@@ -31,7 +31,7 @@ class Quoted {
 };
 
 /// What an operator's meaning is written with. It answers questions about the call's arguments,
-/// which are named by their position in the schema, and builds the call's program.
+/// which are named by their position in the schema, and builds the call's programs.
 ///
 /// An open number is the one thing about a call that its key leaves out. So its value leaves this
 /// class only through number(), which pins the Call, and in the text of an error, which does too.
@@ -49,6 +49,13 @@ class Formula {
   /// The argument of that name in the schema, or null if there is none or it is None. It must be
   /// neither a tensor nor a Scalar.
   [[nodiscard]] const c10::IValue* option(std::string_view name) const;
+  /// The same, or else `otherwise`.
+  template <typename Option>
+  [[nodiscard]] Option option(std::string_view name, Option otherwise) const {
+    const c10::IValue* const given = option(name);
+    return given != nullptr ? given->to<Option>() : otherwise;
+  }
+  /// The first `out` argument, or null.
   [[nodiscard]] const at::Tensor* out() const;
   [[nodiscard]] bool has(int argument) const;
   /// Whether the schema takes a Scalar here. Compare is_number().
@@ -68,6 +75,10 @@ class Formula {
   [[nodiscard]] Quoted given(int argument) const { return Quoted(arguments_[argument]); }
   [[nodiscard]] const at::Tensor& tensor(int argument) const {
     return arguments_[argument].toTensor();
+  }
+  /// Of a list of tensors. An item may be None or undefined.
+  [[nodiscard]] c10::ArrayRef<c10::IValue> items(int argument) const {
+    return arguments_[argument].toListRef();
   }
   [[nodiscard]] ScalarType dtype(int argument) const;
   [[nodiscard]] ScalarType dtype(Value value) const { return node(value).dtype; }
@@ -96,10 +107,8 @@ class Formula {
   /// Raises Unsupported.
   [[noreturn]] void refuse(const std::string& reason) const;
 
-  /// An argument as `dtype`. The arguments read decide the result's strides, the earliest most.
-  Value read(int argument, ScalarType dtype);
-  /// As read(), but a number is not rounded to 16 bits.
-  Value read_wide(int argument, ScalarType dtype);
+  // Values. Each belongs to the program that is being built.
+
   Value constant(const c10::Scalar& number, ScalarType dtype);
   /// A constant that is derived from a number among the arguments.
   Value scalar(int argument, ScalarType dtype, Derive derive = as_given);
@@ -111,35 +120,85 @@ class Formula {
   /// As apply(), for a function that takes dozens of instructions.
   Value apply_costly(std::string_view function, ScalarType dtype,
                      std::initializer_list<Value> arguments);
-  /// The sum over the `reduced` dims of the first argument, read as `dtype`, in `accumulator`.
-  Value sum(DimMask reduced, bool keep_dims, ScalarType dtype, ScalarType accumulator);
+  /// The total over each row, in the term's dtype or, if that is narrower, in an Int or a Float.
+  Value reduce(Reducer reducer, Value term) { return reduce_parts(reducer, {term}).front(); }
+  /// The same for a tally of several parts, which have one dtype.
+  c10::SmallVector<Value, 3> reduce_parts(Reducer reducer, std::initializer_list<Value> parts);
 
+  // Elementwise meanings need no more than these. They walk the broadcast shape of their tensors.
+
+  /// An argument as `dtype`. The arguments read decide the result's strides, the earliest most.
+  Value read(int argument, ScalarType dtype);
+  /// As read(), but a number is not rounded to 16 bits.
+  Value read_wide(int argument, ScalarType dtype);
+  /// Makes `value` the result of that number. A meaning that returns its value is spared this.
+  void give(int number, Value value);
   void set_strides(DimVector strides) { strides_ = std::move(strides); }
   void set_contiguous();
   void set_out_dtype(OutDtype rule) { out_dtype_ = rule; }
   void depends_on_position() { call_.depends_on_position = true; }
   void may_raise() { call_.may_raise = true; }
 
+  // Other meanings say what they walk, and lay Views over it, which are broadcast as tensors are.
+
+  /// Begins a program, which runs after those before it.
+  void walk(c10::IntArrayRef sizes, DimMask reduced = {});
+  /// The terms in each of its rows.
+  [[nodiscard]] int64_t row_length() const { return row_length_; }
+  [[nodiscard]] View view(int argument) const;
+  [[nodiscard]] View view(int argument, size_t item) const;
+  /// Declares a result. If an argument stands for it, that is checked, and has the say in its dtype
+  /// and strides. A result that is never declared is left out.
+  View result(int number, ScalarType dtype, c10::IntArrayRef sizes, c10::IntArrayRef strides);
+  /// The same, contiguous.
+  View result(int number, ScalarType dtype, c10::IntArrayRef sizes);
+  /// Contiguous memory in which one program leaves values for a later one.
+  View temporary(ScalarType dtype, c10::IntArrayRef sizes);
+  Value read(const View& view, ScalarType dtype);
+  /// The view may be broadcast only along all of the reduced dims. It may be an argument's.
+  void write(const View& view, Value value);
+
+  /// The walk's indices times `strides`, which are not negative, as an Int or a Long.
+  Value index(c10::IntArrayRef strides, ScalarType dtype);
+  Value index_along(int64_t dim, ScalarType dtype);
+  /// The dtype that can count the steps through a table.
+  static ScalarType step_dtype(const View& table);
+  /// The element of `table` that lies `steps` on from that of `start`, which is a part of it.
+  /// Nothing checks that it is there.
+  Value load(const View& table, const View& start, Value steps);
+  /// Likewise, where `condition` holds. No two indices may store different values in one place.
+  void store(const View& table, const View& start, Value steps, Value value, Value condition);
+  /// `value` where `condition` holds. Elsewhere it is 0, and the back end gets a Fault.
+  Value checked(Value value, Value condition, int32_t detail, int32_t tag);
+
   /// Completes the call.
-  void finish(Value result);
+  void finish();
 
  private:
+  Program& program();
   [[nodiscard]] const Node& node(Value value) const {
-    return call_.program.nodes[static_cast<size_t>(value)];
+    return call_.programs.back().nodes[static_cast<size_t>(value)];
   }
   [[nodiscard]] c10::Scalar peek(int argument) const { return number_in(arguments_[argument]); }
-  Value add(Node node) { return Value{call_.program.add(std::move(node))}; }
+  Value add(Node node) { return Value{program().add(std::move(node))}; }
+  Value constant_words(const Words& stored, ScalarType dtype);
+  /// As add(), unless the program has that node already.
+  Value source(Node node);
+  Operand operand_of(const View& view);
+  /// The first two arguments of a load or a store.
+  c10::SmallVector<int, 3> address(const View& table, const View& start, Value steps);
+  void note_written(const View& view);
   void raise_as_twin(const std::string& message) const;
   void check_computable(ScalarType dtype) const;
   void check_device(const at::Tensor& tensor) const;
   /// Applies a tensor's lazy negation and conjugation, each of which is its own inverse.
-  Value resolve(Value value, const at::Tensor& tensor);
-  Value fit_to_written(Value result, const at::Tensor& written);
+  Value resolve(Value value, const View& view);
 
   Call& call_;
   ArgumentList arguments_;
   c10::SmallVector<const at::Tensor*, 3> tensors_read_;
   bool read_number_ = false;
+  int64_t row_length_ = 1;
   std::optional<DimVector> strides_;
   OutDtype out_dtype_ = OutDtype::kCastable;
 };

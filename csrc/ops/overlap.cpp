@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "ops/tensors_in.h"
+
 namespace tk {
 namespace {
 
@@ -82,31 +84,34 @@ bool updates_overlapping_self(const Overload& overload, std::span<const c10::IVa
   return !has_distinct_elements(self) && at::has_internal_overlap(self) != at::MemOverlap::Yes;
 }
 
-bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments, bool resizes) {
-  const at::Tensor& output = arguments[overload.written].toTensor();
-  const bool reduces = overload.op->has(Operator::kMixes);
+bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
+                     const at::Tensor& output, bool resizes) {
+  const bool mixes = overload.op->has(Operator::kMixes);
   const bool fills = overload.op->has(Operator::kFills);
-  bool replaced = false;
-  for (c10::IValue& argument : arguments.subspan(overload.in_place() ? 1 : 0)) {
-    if (!argument.isTensor() || &argument.toTensor() == &output) continue;
-    const at::Tensor& input = argument.toTensor();
-    TORCH_CHECK(!resizes || reduces || fills || !input.is_same(output), overload.name,
+  const auto is_at_risk = [&](const at::Tensor& input) {
+    TORCH_CHECK(!resizes || mixes || fills || !input.is_same(output), overload.name,
                 "(): the output is also an input, so it cannot be resized from shape ",
                 output.sizes());
-    if (!input.defined() || input.device() != output.device() || input.numel() == 0 ||
-        !storages_meet(input, output))
-      continue;
-    const bool at_risk = resizes
-                             ? input.is_alias_of(output)
-                             : output.numel() > 0 && (reduces || !same_elements(output, input)) &&
-                                   may_share_elements(output, input);
-    if (!at_risk) continue;
-    if (!reduces && !fills) {
+    if (input.device() != output.device() || input.numel() == 0 || !storages_meet(input, output))
+      return false;
+    if (overload.op->has(Operator::kKeepsApart)) at::assert_no_overlap(output, input);
+    const bool at_risk = resizes ? input.is_alias_of(output)
+                                 : output.numel() > 0 && (mixes || !same_elements(output, input)) &&
+                                       may_share_elements(output, input);
+    if (at_risk && !mixes && !fills) {
       at::assert_no_internal_overlap(output);
       at::assert_no_partial_overlap(output, input);
     }
-    argument = input.clone();
-    replaced = true;
+    return at_risk;
+  };
+  bool replaced = false;
+  for (c10::IValue& argument :
+       overload.in_place() ? arguments.subspan(1) : arguments.first(overload.written)) {
+    bool at_risk = false;
+    for_each_tensor(argument, [&](const at::Tensor& input) { at_risk |= is_at_risk(input); });
+    if (at_risk)
+      argument = map_tensors(argument, [](const at::Tensor& input) { return input.clone(); });
+    replaced |= at_risk;
   }
   return replaced;
 }

@@ -4,10 +4,11 @@
 
 namespace tk {
 
-/// Makes it safe to write an overload's output while its inputs are read in any order. Raises where
-/// PyTorch does; where PyTorch misses an overlap, replaces the input by a copy. Returns whether it
-/// replaced any. `resizes` says that the output may yet grow within its storage.
-bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments, bool resizes);
+/// Makes it safe to write one of an overload's outputs while its inputs are read in any order.
+/// Raises where PyTorch does; where PyTorch misses an overlap, replaces the input by a copy.
+/// Returns whether it replaced any. `resizes` says that the output may yet grow within its storage.
+bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
+                     const at::Tensor& output, bool resizes);
 
 /// Whether an in-place call would read elements that it also writes from another index, as on the
 /// result of `unfold`, in a way that PyTorch does not refuse.

@@ -19,10 +19,16 @@ std::optional<c10::OperatorHandle> find_in_aten(const std::string& name,
 Overload make_overload(const Operator& op, const std::string& name,
                        const c10::OperatorHandle& twin) {
   const auto& arguments = twin.schema().arguments();
-  Overload overload{.op = &op, .twin = twin, .name = name, .arity = arguments.size()};
+  Overload overload{.op = &op,
+                    .twin = twin,
+                    .name = name,
+                    .arity = arguments.size(),
+                    .results = twin.schema().returns().size()};
+  const c10::AliasInfo* const returned = twin.schema().returns().front().alias_info();
   for (size_t index = 0; index < arguments.size(); ++index) {
     const c10::AliasInfo* alias = arguments[index].alias_info();
-    if (alias != nullptr && alias->isWrite()) overload.written = static_cast<int>(index);
+    if (alias != nullptr && returned != nullptr && *alias == *returned)
+      overload.written = static_cast<int>(index);
     const c10::TypePtr& type = arguments[index].type();
     const auto optional = type->cast<c10::OptionalType>();
     overload.scalars.set(
@@ -65,9 +71,9 @@ std::string Overload::full_name() const {
   return overload.empty() ? name : name + "." + overload;
 }
 
-void Overload::finish(c10::Stack& stack, c10::IValue result) const {
-  torch::jit::drop(stack, arity - 1);
-  stack.back() = std::move(result);
+void Overload::finish(c10::Stack& stack, std::span<at::Tensor> tensors) const {
+  torch::jit::drop(stack, arity);
+  for (at::Tensor& tensor : tensors) stack.emplace_back(std::move(tensor));
 }
 
 void Overload::call_twin(c10::Stack& stack) const {

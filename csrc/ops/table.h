@@ -5,6 +5,7 @@
 #include <bitset>
 #include <span>
 #include <string_view>
+#include <variant>
 
 namespace tk {
 
@@ -12,6 +13,12 @@ class Formula;
 
 /// A node of the program that a Formula builds.
 enum class Value : int {};
+
+/// The meaning of a tk name whose twin aten builds from other rows. They run as one fused chain.
+constexpr std::monostate kFromParts;
+
+/// An elementwise meaning returns its result. Any other writes its own.
+using Meaning = std::variant<std::monostate, Value (*)(Formula&), void (*)(Formula&)>;
 
 /// One row of the table in ops/meanings.
 struct Operator {
@@ -34,12 +41,13 @@ struct Operator {
     kIgnoresSelf = 1 << 2,   ///< Does not read its first argument.
     kFills = 1 << 3,         ///< Writes one value everywhere, so its output may be expanded.
     kCopies = 1 << 4,        ///< Its source may be on another device than its destination.
+    kKeepsApart = 1 << 5,    ///< Refuses any overlap of an output with an input.
   };
 
   std::string_view name;
   /// Its overloads in aten, under `name` or `name_`. Overloads that take tensors come first.
   std::string_view overloads;
-  Value (*meaning)(Formula&);
+  Meaning meaning;
   int doors = kInternal;
   int traits = kPlain;
 
@@ -53,13 +61,21 @@ struct Overload {
   c10::OperatorHandle twin;
   std::string name;  ///< Without namespace or overload, such as "add_".
   size_t arity = 0;
-  int written = -1;         ///< The argument that it writes, if any.
+  size_t results = 1;
+  int written = -1;         ///< The argument that is its first result, if any. The rest follow it.
   std::bitset<32> scalars;  ///< The arguments that the schema calls Scalar.
   /// The same overload with a tensor for a number, where aten's own takes a detour through a copy.
   std::optional<c10::OperatorHandle> tensor_twin;
 
   [[nodiscard]] bool in_place() const { return written == 0; }
   [[nodiscard]] bool has_out() const { return written > 0; }
+  [[nodiscard]] bool is_out(int argument) const { return has_out() && argument >= written; }
+
+  /// The arguments that are its results.
+  template <typename Item>
+  [[nodiscard]] std::span<Item> outputs(std::span<Item> arguments) const {
+    return written < 0 ? arguments.first(0) : arguments.subspan(written, results);
+  }
 
   /// Such as "add_.Tensor".
   [[nodiscard]] std::string full_name() const;
@@ -68,8 +84,8 @@ struct Overload {
     return std::span(stack).last(arity);
   }
 
-  /// Replaces the arguments on the stack by `result`.
-  void finish(c10::Stack& stack, c10::IValue result) const;
+  /// Replaces the arguments on the stack by the results, which it takes.
+  void finish(c10::Stack& stack, std::span<at::Tensor> tensors) const;
 
   /// Hands the call to aten, from the top of the dispatcher.
   void call_twin(c10::Stack& stack) const;

@@ -207,7 +207,11 @@ PyObject* call(PyObject* self, PyObject* const* objects, Py_ssize_t count, PyObj
     const py::gil_scoped_release release;
     signature->op.callBoxed(stack);
   }
-  return THPVariable_Wrap(std::move(stack.back()).toTensor());
+  if (stack.size() == 1) return THPVariable_Wrap(std::move(stack.back()).toTensor());
+  py::tuple results(stack.size());
+  for (size_t index = 0; index < stack.size(); ++index)
+    results[index] = py::reinterpret_steal<py::object>(THPVariable_Wrap(stack[index].toTensor()));
+  return results.release().ptr();
   END_HANDLE_TH_ERRORS
 }
 

@@ -74,8 +74,10 @@ class Device final : public Backend {
     const DriverCall call;
     Arguments untagged(arguments.begin(), arguments.end());
     c10::SmallVector<Use, 8> uses;
-    for (const Binding& binding : launch.bindings) {
-      uint32_t* const slot = &untagged[2 * uses.size()];
+    for (size_t index = 0; index < launch.bindings.size(); ++index) {
+      const Binding& binding = launch.bindings[index];
+      if (binding.buffer == kNoMemory) continue;
+      uint32_t* const slot = &untagged[2 * index];
       slot[1] ^= kPointerTag >> 32;
       uses.push_back({.address = (uint64_t{slot[1]} << 32) | slot[0],
                       .bytes = static_cast<uint64_t>(binding.bytes),

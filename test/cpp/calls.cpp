@@ -6,6 +6,7 @@
 #include <ATen/ops/randn.h>
 
 #include "cuda/compiler.h"
+#include "idle_backend.h"
 #include "ops/execute.h"
 
 namespace tk::test {
@@ -37,12 +38,16 @@ c10::Stack with_defaults(const Overload& overload, c10::Stack arguments) {
   return arguments;
 }
 
-at::Tensor run_on(Backend& backend, const Overload& overload, c10::Stack arguments) {
+c10::Stack results_on(Backend& backend, const Overload& overload, c10::Stack arguments) {
   c10::Stack stack = with_defaults(overload, std::move(arguments));
   const std::shared_ptr<Call> call = describe(overload, stack, c10::kCPU);
   call->raise_any_error();
   execute(call, stack, backend);
-  return stack.back().toTensor();
+  return stack;
+}
+
+at::Tensor run_on(Backend& backend, const Overload& overload, c10::Stack arguments) {
+  return results_on(backend, overload, std::move(arguments)).front().toTensor();
 }
 
 Program applying(std::string_view function) {
@@ -50,9 +55,16 @@ Program applying(std::string_view function) {
   const Operand operand{.strides = {sizeof(float)}};
   const int input = program.add_input(ScalarType::Float, operand);
   program.add_output(
-      program.add({.dtype = ScalarType::Float, .arguments = {input}, .function = function}),
+      program.add(
+          {.dtype = ScalarType::Float, .arguments = {input}, .function = std::string(function)}),
       operand);
   return program;
+}
+
+Source source_of(const Program& program, const Limits& limits) {
+  IdleBackend backend(limits);
+  const Plan plan(program, backend);
+  return backend.sources.at(0);
 }
 
 at::Tensor random(c10::IntArrayRef sizes, ScalarType dtype) {
@@ -87,8 +99,12 @@ testing::AssertionResult agrees(Backend& backend, const std::string& name,
   const Overload& overload = overload_named(name);
   c10::Stack reference = with_defaults(overload, arguments);
   overload.call_twin(reference);
-  return matches(run_on(backend, overload, arguments), reference.back().toTensor(), ulps)
-         << " in " << name;
+  const c10::Stack results = results_on(backend, overload, arguments);
+  for (size_t number = 0; number < results.size(); ++number) {
+    auto verdict = matches(results[number].toTensor(), reference[number].toTensor(), ulps);
+    if (!verdict) return verdict << " in result " << number << " of " << name;
+  }
+  return testing::AssertionSuccess();
 }
 
 testing::AssertionResult compiles_without_spills(const Source& source, int architecture,

@@ -16,10 +16,16 @@ const Overload& overload_named(const std::string& name);
 /// `arguments`, followed by the defaults of those left out.
 c10::Stack with_defaults(const Overload& overload, c10::Stack arguments);
 
+c10::Stack results_on(Backend& backend, const Overload& overload, c10::Stack arguments);
+
+/// The first of them.
 at::Tensor run_on(Backend& backend, const Overload& overload, c10::Stack arguments);
 
 /// A program that applies `op_<function>` in place, to one float in buffer 0.
 Program applying(std::string_view function);
+
+/// Of a program that takes one kernel.
+Source source_of(const Program& program, const Limits& limits);
 
 /// Random, with nothing but the sanitizer's red zone after its last vector.
 at::Tensor random(c10::IntArrayRef sizes, ScalarType dtype);

@@ -6,6 +6,7 @@
 
 #include "calls.h"
 #include "cuda/compiler.h"
+#include "engine/families/families.h"
 #include "ops/execute.h"
 
 namespace tk::cuda {
@@ -174,8 +175,7 @@ TEST(OnDevice, EntersEvenTheDeviceThatIsSaidToBeCurrent) {
 }
 
 TEST(DependentLaunches, WaitBeforeTheyLoadAndReleaseNothingEarly) {
-  const Program program = test::applying("abs");
-  const Source source = generate_source({program, schedule_map(program, {}).variant, 0});
+  const Source source = test::source_of(test::applying("abs"), {});
   const std::string ptx = compile(source, 91).image;  // no such GPU, so PTX for sm_90
   EXPECT_LT(ptx.find("griddepcontrol.wait"), ptx.find("ld.global"));
   EXPECT_EQ(ptx.find("launch_dependents"), std::string::npos);

@@ -20,9 +20,7 @@ class KernelCache : public testing::Test {
 
   static std::string image(int architecture = 90, std::string_view function = "abs",
                            const Limits& limits = {}) {
-    const Program program = test::applying(function);
-    return cached_image(generate_source({program, schedule_map(program, limits).variant, 0}),
-                        architecture);
+    return cached_image(test::source_of(test::applying(function), limits), architecture);
   }
 
   [[nodiscard]] int64_t files() const {

@@ -61,9 +61,11 @@ TEST(FusedKernels, WalkARowOncePerSum) {
   }
 }
 
-TEST(FusedKernels, TakeSumsAcrossColumnsOneAtATime) {
-  const auto log = expect_same_when_fused(standardise, random({40, 64}, at::kFloat).t(), 8);
-  EXPECT_EQ(log, std::vector<std::string>{"3 kernels: mean, sub, pow, mean, rsqrt, mul"});
+TEST(FusedKernels, WalkDownColumnsOncePerSum) {
+  for (const int64_t width : {64, 101}) {
+    const auto log = expect_same_when_fused(standardise, random({40, width}, at::kFloat).t(), 8);
+    EXPECT_EQ(log, std::vector<std::string>{"kernel: mean, sub, pow, mean, rsqrt, mul"}) << width;
+  }
 }
 
 }  // namespace

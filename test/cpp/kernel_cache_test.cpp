@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "calls.h"
+#include "engine/families/families.h"
 
 namespace tk::test {
 namespace {
@@ -103,7 +104,7 @@ TEST_F(KernelsInMemory, MayBeDroppedWhileOtherThreadsLaunch) {
 
 TEST_F(KernelsInMemory, AreToldApartByAllThatTheGeneratorReads) {
   const Program program = applying("abs");
-  const Recipe recipe(program, schedule_map(program, {}).variant, 64);
+  const Recipe recipe(program, schedule_map(program, {}).variant, "", 64);
   Recipe shuffling = recipe;
   shuffling.variant.subgroup = 32;
   Recipe longer = recipe;

@@ -27,7 +27,8 @@ Program summing(const DimVector& sizes, const DimVector& strides, DimMask summed
                 bool centred = false) {
   Program program{.sizes = sizes, .reduced = summed};
   const int input = program.add_input(at::kFloat, {.strides = strides});
-  int value = program.add({.kind = Node::Kind::kSum, .dtype = at::kFloat, .arguments = {input}});
+  int value = program.add_part(
+      program.add({.kind = Node::Kind::kReduce, .dtype = at::kFloat, .arguments = {input}}), 0);
   if (centred)
     value = program.add({.dtype = at::kFloat, .arguments = {input, value}, .function = "sub"});
   Operand output{.buffer = 1, .strides = DimVector(sizes.size())};

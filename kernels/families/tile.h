@@ -2,15 +2,25 @@
 // space and y the first outer dim. Transposed inputs are read along y into shared memory, and
 // taken from there along x.
 
+#include "kernels/families/elementwise.h"
+
+// The shared memory that an operand takes.
+inline int tile_words(const int operand) {
+  return TRANSPOSED[operand] ? TILE_WIDTH * TILE_HEIGHT * SIZE[operand] / 4 + TILE_WIDTH / WIDTH * 4
+                             : 0;
+}
+
 // Each run's worth of columns starts four banks on, so that a warp's reads do not collide.
 inline uint tile_word(const int operand, uint x, uint y) {
   const uint size = uint(SIZE[operand]);
-  return uint(TILE_START[operand]) + x * (uint(TILE_HEIGHT) * size / 4u) + x / uint(WIDTH) * 4u +
-         y * size / 4u;
+  int start = 0;
+#define SKIP(earlier) start += earlier < operand ? tile_words(earlier) : 0;
+  EACH_INPUT(SKIP)
+  return uint(start) + x * (uint(TILE_HEIGHT) * size / 4u) + x / uint(WIDTH) * 4u + y * size / 4u;
 }
 
 // Copies `operand`'s part of the tile to shared memory, 16 bytes at a time.
-inline void stage(const int operand, Offsets corner, uint left, uint height) {
+inline void put_tile(const int operand, Offsets corner, uint left, uint height) {
   const int width = 16 / SIZE[operand];
   const int per_column = TILE_HEIGHT / width;
   const int pieces = TILE_WIDTH * per_column;
@@ -25,13 +35,13 @@ inline void stage(const int operand, Offsets corner, uint left, uint height) {
                          min(uint(width), height - inside));
     if (pieces >= THREADS || piece < uint(pieces)) {
       UNROLL for (int i = 0; i < 4; ++i)
-        tile[tile_word(operand, x, y) + uint(i)] = run.word[i];
+        shared_words[tile_word(operand, x, y) + uint(i)] = run.word[i];
     }
   }
 }
 
 // The run at `x` in row `y` + `r`, where `y` is a multiple of RUNS.
-inline Run unstage(const int operand, uint x, uint y, const int r) {
+inline Run take_run(const int operand, uint x, uint y, const int r) {
   const int size = SIZE[operand];
   uint byte = uint(r * size) + (RUNS * size % 4 == 0 ? 0u : y * uint(size) % 4u);
   Run run;
@@ -39,7 +49,7 @@ inline Run unstage(const int operand, uint x, uint y, const int r) {
     uint word = tile_word(operand, x + uint(j), y) + byte / 4u;
     Words stored = one_word(0u);
     UNROLL for (int i = 0; i < (size + 3) / 4; ++i)
-      stored[i] = tile[word + uint(i)];
+      stored[i] = shared_words[word + uint(i)];
     if (size == 1) stored.x = byte_of(stored.x, int(byte % 4u));
     if (size == 2) stored.x = stored.x >> byte % 4u * 8u & 0xffffu;
     set_element(run, size, j, stored);
@@ -48,10 +58,10 @@ inline Run unstage(const int operand, uint x, uint y, const int r) {
 }
 
 inline void run_group() {
-  uint strip = quotient(group_index(), args.grid[0]);
-  uint plane = quotient(strip, args.grid[1]);
-  uint left = (group_index() - strip * args.grid[0].size) * uint(TILE_WIDTH);
-  uint top = (strip - plane * args.grid[1].size) * uint(TILE_HEIGHT);
+  uint strip = quotient(group_index(), args.tiles_across);
+  uint plane = quotient(strip, args.tiles_down);
+  uint left = (group_index() - strip * args.tiles_across.size) * uint(TILE_WIDTH);
+  uint top = (strip - plane * args.tiles_down.size) * uint(TILE_HEIGHT);
   uint plane_height = args.dim[INNER_RANK].extent.size;
   uint height = plane_height - top;  // may exceed the tile's
   Offsets corner = locate_outer(plane * plane_height + top);
@@ -65,14 +75,14 @@ inline void run_group() {
   UNROLL for (int r = 0; r < RUNS; ++r) {
     runs[r] = load_runs(step_along(column, INNER_RANK, min(y + uint(r), height - 1u)), 0u);
   }
-#define STAGE(operand) \
-  if (TRANSPOSED[operand]) stage(operand, corner, left, height);
-  EACH_INPUT(STAGE)
+#define PUT(operand) \
+  if (TRANSPOSED[operand]) put_tile(operand, corner, left, height);
+  EACH_INPUT(PUT)
   barrier();
   UNROLL for (int r = 0; r < RUNS; ++r) {
-#define UNSTAGE(operand) \
-  if (TRANSPOSED[operand]) runs[r].of[operand] = unstage(operand, x, y, r);
-    EACH_INPUT(UNSTAGE)
+#define TAKE(operand) \
+  if (TRANSPOSED[operand]) runs[r].of[operand] = take_run(operand, x, y, r);
+    EACH_INPUT(TAKE)
   }
   if (left + x >= args.inner_count) return;
   UNROLL for (int r = 0; r < RUNS; ++r) {

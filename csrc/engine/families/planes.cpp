@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/reduction.h"
+#include "engine/families/reduction.h"
 
 namespace tk {
 namespace {
@@ -23,6 +23,10 @@ constexpr int kTermBytes = 16384;
 
 // Fewer terms than this to a lane cost more to combine than they save.
 constexpr int64_t kMinTermsPerLane = 4;
+
+// Short planes leave so little to merge for each output that taking two at once saves a third of
+// the instructions.
+constexpr int kShortTallies = 2;
 
 struct Planes {
   DimOrder within;   // the dims of one plane
@@ -43,76 +47,88 @@ Planes find_planes(const Program& program, const DimOrder& order) {
   return planes;
 }
 
-// For a group that holds `count` planes, of which each has left `length` terms in shared memory.
-int64_t lanes_per_output(const Variant& variant, const Planes& planes, int64_t count,
-                         int64_t length) {
-  const int64_t lanes = std::min(variant.threads * variant.partials() / (count * planes.period),
+// What the two kernels share. A group holds `count` planes, of which each has left `length` terms
+// in shared memory, and each of its threads finishes `tallies` outputs at once.
+void pass_planes(Schedule& schedule, const Planes& planes, int tallies, int64_t count,
+                 int64_t length) {
+  const int64_t lanes = std::min(schedule.variant.threads * tallies / (count * planes.period),
                                  length / planes.period / kMinTermsPerLane);
-  return std::max<int64_t>(power_above(lanes + 1) / 2, 1);
+  schedule.pass("lane_bits", bits_in(std::max<int64_t>(power_above(lanes + 1) / 2, 1)));
+  schedule.pass_divisor("period", planes.period);
+}
+
+// Inputs are found through the spaces that the variant was fitted to, and outputs through this.
+void count_outputs(Schedule& schedule, const Space& outputs) {
+  Variant& variant = schedule.variant;
+  schedule.outer = outputs;
+  variant.outer_rank = std::max(static_cast<int>(outputs.size()), 2);
+  variant.ragged |= variant.inner_rank == 1;  // it costs nothing, and saves a kernel
 }
 
 std::optional<Schedule> schedule_short(const Program& program, const Planes& planes,
                                        const Space& outputs, const Limits& limits) {
   DimOrder whole = planes.within;
   whole.append(planes.between);
-  Schedule schedule{.variant = {.family = Family::kShortPlanes},
-                    .inner = make_input_space(program, whole),
-                    .row_length = planes.length,
-                    .grid = {1, planes.period}};
+  Schedule schedule{.variant = {.family = "short_planes"},
+                    .inner = make_input_space(program, whole)};
   Variant& variant = schedule.variant;
-  // Planes are reached through the inner space, so the outer one has no say in alignment.
   fit_variant(schedule, program, limits,
               coalescing_width(program, schedule.inner, reduction_width(program, limits)));
-  schedule.outer = outputs;
-  variant.outer_rank = std::max(static_cast<int>(outputs.size()), 2);
-  variant.ragged |= variant.inner_rank == 1;  // it costs nothing, and saves a kernel
+  count_outputs(schedule, outputs);
 
-  const int bytes_per_slot = limits.threads * sum_size(program);
-  const int budget =
-      std::min(limits.shared_bytes - (variant.partials() * bytes_per_slot), kTermBytes);
+  const int bytes_per_slot = limits.threads * Stages(program.nodes).tally_bytes();
+  const int budget = std::min(limits.shared_bytes - (kShortTallies * bytes_per_slot), kTermBytes);
   variant.runs = std::min(budget / (bytes_per_slot * variant.width),
                           reduction_runs(program, limits, variant.width, kReductionRuns * 2));
   // A group's first run may start in the plane before its own.
-  schedule.chunk = (variant.group_elements() - (variant.width - 1)) / planes.length;
-  if (schedule.chunk <= 0) return std::nullopt;
-  schedule.lanes = lanes_per_output(variant, planes, schedule.chunk, planes.length);
-  schedule.groups = ceil_div(count_of(outputs) / planes.period, schedule.chunk);
+  const int64_t per_group = (variant.group_elements() - (variant.width - 1)) / planes.length;
+  if (per_group <= 0) return std::nullopt;
+  share_tallies(variant, program, kShortTallies, variant.runs * variant.width);
+  pass_planes(schedule, planes, kShortTallies, per_group, planes.length);
+  schedule.pass("planes_per_group", per_group);
+  schedule.pass("plane_length", planes.length);
+  schedule.groups = ceil_div(count_of(outputs) / planes.period, per_group);
   return schedule;
 }
 
 std::optional<Schedule> schedule_long(const Program& program, const Planes& planes,
                                       const Space& outputs, const Limits& limits) {
-  Schedule schedule{.variant = {.family = Family::kLongPlanes},
+  Schedule schedule{.variant = {.family = "long_planes"},
                     .inner = make_input_space(program, planes.within),
-                    .outer = make_space(program, planes.between),
-                    .grid = {1, planes.period}};
+                    .outer = make_space(program, planes.between)};
   Variant& variant = schedule.variant;
-  const int width = summed_run_width(program, limits);
+  const int width = tallied_run_width(program, limits);
   if (coalescing_width(program, schedule.inner, width) < width) return std::nullopt;
   fit_variant(schedule, program, limits, width);
-  schedule.outer = outputs;
-  variant.outer_rank = std::max(static_cast<int>(outputs.size()), 2);
-  variant.ragged |= variant.inner_rank == 1;
+  count_outputs(schedule, outputs);
   variant.runs = reduction_runs(program, limits, width, kReductionRuns * 2);
-  variant.groups_per_unit = roomy_groups_per_unit(program, variant);
+  variant.groups_per_unit =
+      roomy_groups_per_unit(program, variant, width * Stages(program.nodes).tally_words());
+  share_tallies(variant, program, 1, width);
+  if (4 * variant.shared_words > limits.shared_bytes) return std::nullopt;
 
   // Teams shrink while planes are plentiful, until a thread has a few turns of its loop to do.
   const int64_t count = count_of(outputs) / planes.period;
   const int64_t cycle = std::lcm(planes.period, width);
   const auto step_of = [&](int64_t team) { return team * width / cycle * cycle; };
-  int64_t& team = schedule.team;
-  team = limits.threads;
-  while (team > kLanesPerLine && step_of(team / 2) * 3 > team * width &&
+  // Whether over two thirds of its threads have work.
+  const auto is_busy = [&](int64_t team) { return step_of(team) * 3 > team * width * 2; };
+  int64_t team = limits.threads;
+  while (team > kLanesPerLine && is_busy(team / 2) &&
          planes.length < step_of(team) * variant.runs * kTripsWorthSplitting &&
          count * team / 2 >= groups_wanted(variant, limits) * limits.threads) {
     team /= 2;
   }
   const int64_t step = step_of(team);
   if (step == 0) return std::nullopt;
-  schedule.row_length = step;
-  schedule.lanes = lanes_per_output(variant, planes, limits.threads / team, step);
-  schedule.grid[0] = ceil_div(count * team, limits.threads);
-  split_across_groups(schedule, planes.length, step * variant.runs, limits);
+  pass_planes(schedule, planes, 1, limits.threads / team, step);
+  schedule.pass("team_bits", bits_in(team));
+  schedule.pass("step", step);
+  split_across_groups(schedule, program,
+                      {.groups = ceil_div(count * team, limits.threads),
+                       .length = planes.length,
+                       .per_trip = step * variant.runs},
+                      limits);
   return schedule;
 }
 

@@ -1,0 +1,28 @@
+#pragma once
+
+// A family is a way to cover a program with threads. Its scheduler is in this folder, and its
+// kernel in kernels/families under the same name. Only those two know its parameters.
+
+#include "engine/schedule.h"
+
+namespace tk {
+
+/// For a program without reductions, whose outputs lie alike in memory.
+Schedule schedule_map(const Program& program, const Limits& limits);
+
+/// Gives nothing unless an input is transposed, and tiles would be well filled.
+std::optional<Schedule> schedule_tile(const Program& program, const Limits& limits);
+
+/// For a program with one stage, and one element per row in each output.
+Schedule schedule_reduction(const Program& program, const DimOrder& order, const Limits& limits);
+
+/// The dims to reduce in a pass of their own, if all at once would read memory in scraps.
+std::optional<DimMask> dims_to_reduce_first(const Program& program, const DimOrder& order,
+                                            const Limits& limits);
+
+/// For any program with reductions. Gives nothing unless a group can take whole rows at a good
+/// pace.
+std::optional<Schedule> schedule_unsplit(const Program& program, const DimOrder& order,
+                                         const Limits& limits);
+
+}  // namespace tk

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "engine/program.h"
+
+namespace tk {
+
+/// A stage is one walk over a program's rows. It forms all the reductions that need only the totals
+/// of earlier stages, side by side in one tally.
+struct Stages {
+  explicit Stages(std::span<const Node> nodes);
+
+  [[nodiscard]] int count() const { return static_cast<int>(words.size()); }
+
+  /// The size of the largest tally. Even a program with no stage has room for one word.
+  [[nodiscard]] int tally_words() const;
+  [[nodiscard]] int tally_bytes() const { return 4 * tally_words(); }
+
+  /// For each node, how many stages must be over before it has a value.
+  c10::SmallVector<int, 32> ready;
+  /// For each kReduce, where its parts start in the tally of stage `ready - 1`.
+  c10::SmallVector<int, 32> first_word;
+  /// For each stage, the size of its tally.
+  c10::SmallVector<int, 4> words;
+};
+
+}  // namespace tk

@@ -1,0 +1,261 @@
+// The half of Formula that lays programs over memory: spaces, reads, results and writes.
+
+#include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
+#include <c10/util/strides.h>
+
+#include <limits>
+
+#include "ops/formula.h"
+#include "ops/layout.h"
+
+namespace tk {
+namespace {
+
+using Kind = Node::Kind;
+
+// Where a tensor's dims lie among a program's, once the view of it is broadcast.
+std::optional<Axes> axes_in(const View& view, size_t rank) {
+  std::optional<Axes> axes = view.axes;
+  if (axes) {
+    for (int& axis : *axes) axis += static_cast<int>(rank - view.sizes.size());
+  }
+  return axes;
+}
+
+}  // namespace
+
+Program& Formula::program() {
+  if (call_.programs.empty()) {
+    DimVector sizes;
+    for (int argument = 0; argument < std::ssize(arguments_); ++argument) {
+      if (arguments_[argument].isTensor() && has(argument) && !call_.overload->is_out(argument))
+        sizes = at::infer_size_dimvector(sizes, tensor(argument).sizes());
+    }
+    walk(sizes);
+  }
+  return call_.programs.back();
+}
+
+void Formula::walk(c10::IntArrayRef sizes, DimMask reduced) {
+  check(reduced.none() || sizes.size() <= kMaxRank, "only tensors with up to ", kMaxRank,
+        " dims are supported");
+  Program begun{.sizes = DimVector(sizes), .reduced = reduced};
+  begun.nodes.reserve(8);
+  // Empty rows still have totals, so they are walked as if they had one term, which is never read.
+  row_length_ = begun.reduced_numel();
+  for (size_t dim = 0; dim < sizes.size() && row_length_ == 0; ++dim) {
+    if (reduced[dim]) begun.sizes[dim] = 1;
+  }
+  call_.programs.push_back(std::move(begun));
+}
+
+View Formula::view(int argument) const {
+  check_device(tensor(argument));
+  return {argument, tensor(argument)};
+}
+
+View Formula::view(int argument, size_t item) const {
+  size_t buffer = arguments_.size() + call_.results.size() + item;
+  for (const c10::IValue& earlier : arguments_.first(argument))
+    buffer += holds_tensors(earlier) ? earlier.toListRef().size() : 0;
+  check_device(items(argument)[item].toTensor());
+  return {static_cast<int>(buffer), items(argument)[item].toTensor()};
+}
+
+Operand Formula::operand_of(const View& view) {
+  const DimVector& sizes = program().sizes;
+  TORCH_INTERNAL_ASSERT(view.sizes.size() <= sizes.size(), "a view has more dims than its program");
+  Operand operand{.buffer = view.buffer,
+                  .misalignment = view.misalignment,
+                  .offset = view.offset,
+                  .strides = DimVector(sizes.size())};
+  const size_t missing = sizes.size() - view.sizes.size();
+  for (size_t dim = 0; dim < view.sizes.size(); ++dim) {
+    if (view.sizes[dim] == 1) continue;
+    TORCH_INTERNAL_ASSERT(view.sizes[dim] == sizes[missing + dim] || row_length_ == 0, "a view of ",
+                          c10::IntArrayRef(view.sizes), " in a walk of ", c10::IntArrayRef(sizes));
+    operand.strides[missing + dim] = view.strides[dim] * element_size(view.dtype);
+  }
+  return operand;
+}
+
+Value Formula::source(Node node) {
+  const auto known = std::ranges::find(program().nodes, node);
+  if (known == program().nodes.end()) return add(std::move(node));
+  return Value{static_cast<int>(known - program().nodes.begin())};
+}
+
+Value Formula::resolve(Value value, const View& view) {
+  if (view.conjugated) value = apply("conj", dtype(value), {value});
+  return view.negated ? apply("neg", dtype(value), {value}) : value;
+}
+
+Value Formula::read(int argument, ScalarType dtype) {
+  if (!is_number(argument)) return read(view(argument), dtype);
+  read_number_ = true;
+  return scalar(argument, dtype);
+}
+
+Value Formula::read_wide(int argument, ScalarType dtype) {
+  return read(argument, is_number(argument) ? wide(dtype) : dtype);
+}
+
+Value Formula::read(const View& view, ScalarType dtype) {
+  Operand operand = operand_of(view);
+  const bool is_argument = view.buffer >= 0 && view.buffer < std::ssize(arguments_);
+  const std::optional<Axes> axes = axes_in(view, program().sizes.size());
+  call_.splices &= is_argument && axes;
+  if (is_argument) {
+    Reading& reading = call_.readings[view.buffer];
+    if (reading.dtype == ScalarType::Undefined) {
+      tensors_read_.push_back(&tensor(view.buffer));
+      reading = {dtype, axes.value_or(Axes())};
+    }
+    call_.splices &= reading.axes == axes;
+  }
+  if (view.is_zero || (row_length_ == 0 && view.numel() == 0)) return constant(0, dtype);
+  const Value loaded =
+      source({.kind = Kind::kInput, .dtype = view.dtype, .operand = std::move(operand)});
+  return cast(resolve(loaded, view), dtype);
+}
+
+Value Formula::index(c10::IntArrayRef strides, ScalarType dtype) {
+  TORCH_INTERNAL_ASSERT(strides.size() == program().sizes.size() &&
+                        (dtype == at::kInt || dtype == at::kLong));
+  return source({.kind = Kind::kPosition,
+                 .dtype = dtype,
+                 .operand = {.buffer = kNoMemory, .strides = DimVector(strides)}});
+}
+
+Value Formula::index_along(int64_t dim, ScalarType dtype) {
+  DimVector strides(program().sizes.size());
+  strides[dim] = 1;
+  return index(strides, dtype);
+}
+
+ScalarType Formula::step_dtype(const View& table) {
+  return table.bytes() <= std::numeric_limits<int32_t>::max() ? at::kInt : at::kLong;
+}
+
+c10::SmallVector<int, 3> Formula::address(const View& table, const View& start, Value steps) {
+  call_.splices = false;
+  Operand operand = operand_of(start);
+  operand.reach = table.offset + table.bytes() - start.offset;
+  const Value position =
+      source({.kind = Kind::kPosition, .dtype = at::kLong, .operand = std::move(operand)});
+  return {static_cast<int>(position), static_cast<int>(cast(steps, step_dtype(table)))};
+}
+
+Value Formula::load(const View& table, const View& start, Value steps) {
+  if (table.is_zero || table.numel() == 0) return constant(0, table.dtype);
+  return resolve(
+      add({.kind = Kind::kLoad, .dtype = table.dtype, .arguments = address(table, start, steps)}),
+      table);
+}
+
+void Formula::store(const View& table, const View& start, Value steps, Value value,
+                    Value condition) {
+  note_written(table);
+  if (table.numel() == 0) return;
+  Node stored{
+      .kind = Kind::kStore, .dtype = table.dtype, .arguments = address(table, start, steps)};
+  stored.arguments.push_back(static_cast<int>(resolve(cast(value, table.dtype), table)));
+  stored.arguments.push_back(static_cast<int>(cast(condition, at::kBool)));
+  add(std::move(stored));
+}
+
+Value Formula::checked(Value value, Value condition, int32_t detail, int32_t tag) {
+  may_raise();
+  call_.splices = false;
+  const Value record = source({.kind = Kind::kPosition,
+                               .dtype = at::kLong,
+                               .operand = {.buffer = kFaultRecord,
+                                           .strides = DimVector(program().sizes.size()),
+                                           .reach = sizeof(Fault)}});
+  Node check{.kind = Kind::kCheck, .dtype = dtype(value)};
+  for (const Value argument : {record, value, cast(condition, at::kBool),
+                               constant(detail, at::kInt), constant(tag, at::kInt)})
+    check.arguments.push_back(static_cast<int>(argument));
+  return add(std::move(check));
+}
+
+View Formula::result(int number, ScalarType dtype, c10::IntArrayRef sizes) {
+  return result(number, dtype, sizes, c10::contiguous_strides(sizes));
+}
+
+View Formula::result(int number, ScalarType dtype, c10::IntArrayRef sizes,
+                     c10::IntArrayRef strides) {
+  const int buffer = static_cast<int>(arguments_.size()) + number;
+  Result& result = call_.results[number];
+  result = {.dtype = dtype, .sizes = DimVector(sizes), .strides = DimVector(strides)};
+  if (call_.overload->written < 0) return {buffer, dtype, sizes, strides};
+
+  const at::Tensor& written = tensor(call_.overload->written + number);
+  check_device(written);
+  check(!written._is_zerotensor(), "ZeroTensors are immutable; write to a clone()");
+  result.dtype = written.scalar_type();
+  check(out_dtype_ != OutDtype::kSame || dtype == result.dtype, "expected an output of dtype ",
+        dtype, ", but got ", result.dtype);
+  check(out_dtype_ == OutDtype::kAny || c10::canCast(dtype, result.dtype), "result type ", dtype,
+        " can't be cast to the desired output type ", result.dtype);
+  if (!call_.overload->op->has(Operator::kFills)) at::assert_no_internal_overlap(written);
+  result.resizes = written.sizes() != sizes;
+  check(!result.resizes || call_.overload->has_out(), "output with shape ", written.sizes(),
+        " doesn't match the broadcast shape ", sizes);
+  if (result.resizes) return {buffer, result.dtype, sizes, strides};
+  result.strides = DimVector(written.strides());
+  return {buffer, written};
+}
+
+View Formula::temporary(ScalarType dtype, c10::IntArrayRef sizes) {
+  View view(kScratch, dtype, sizes, c10::contiguous_strides(sizes));
+  view.offset = call_.scratch_bytes;
+  call_.scratch_bytes += round_up(view.bytes(), kVectorBytes);
+  return view;
+}
+
+void Formula::note_written(const View& view) {
+  if (view.buffer < 0 || view.buffer >= std::ssize(arguments_)) return;
+  check(!view.is_zero, "ZeroTensors are immutable; write to a clone()");
+  if (std::ranges::find(call_.updated, view.buffer) == call_.updated.end())
+    call_.updated.push_back(view.buffer);
+}
+
+void Formula::write(const View& view, Value value) {
+  note_written(view);
+  Operand operand = operand_of(view);
+  const int number = view.buffer - static_cast<int>(arguments_.size());
+  const std::optional<Axes> axes = axes_in(view, program().sizes.size());
+  call_.splices &= number >= 0 && axes && !call_.results[number].axes;
+  if (number >= 0) call_.results[number].axes = axes;
+  if (row_length_ == 0 && view.numel() == 0) return;
+  const Value stored = resolve(cast(value, view.dtype), view);
+  program().add_output(static_cast<int>(stored), std::move(operand));
+}
+
+void Formula::give(int number, Value value) {
+  const DimVector sizes = program().sizes;
+  write(result(number, dtype(value), sizes,
+               strides_ ? *strides_ : result_strides(tensors_read_, sizes, read_number_)),
+        value);
+}
+
+void Formula::set_contiguous() { set_strides(c10::contiguous_strides(program().sizes)); }
+
+void Formula::finish() {
+  const DimVector& sizes = program().sizes;
+  call_.splices &= call_.programs.size() == 1;
+  // In a chain, even a tensor that lends only its shape has to have a place.
+  for (int argument = 0; argument < std::ssize(arguments_); ++argument) {
+    Reading& reading = call_.readings[argument];
+    call_.splices &= !holds_tensors(arguments_[argument]);
+    if (reading.dtype != ScalarType::Undefined || !is_operand(arguments_[argument], device()))
+      continue;
+    const bool fits = at::is_expandable_to(tensor(argument).sizes(), sizes);
+    call_.splices &= fits;
+    if (fits) reading.axes = *axes_in(View(argument, tensor(argument)), sizes.size());
+  }
+}
+
+}  // namespace tk

@@ -1,0 +1,48 @@
+#include "ops/meanings/rows.h"
+
+#include <ATen/WrapDimUtilsMulti.h>
+
+namespace tk {
+namespace {
+
+DimMask dims_option(const Formula& f) {
+  const int64_t rank = f.tensor(0).dim();
+  f.check(std::cmp_less_equal(rank, kMaxRank), "only tensors with up to ", kMaxRank,
+          " dims are supported");
+  const c10::IValue* dim = f.option("dim");
+  if (dim == nullptr || (dim->isList() && dim->toListRef().empty())) return DimMask().set();
+  const DimVector dims = dim->isList() ? dim->toDimVector() : DimVector{dim->toInt()};
+  return at::dim_list_to_bitset(c10::IntArrayRef(dims), rank);
+}
+
+}  // namespace
+
+RowWalk::RowWalk(Formula& f, DimMask reduced, bool keep_dims)
+    : f_(f), reduced_(reduced), keep_dims_(keep_dims) {
+  f.walk(f.tensor(0).sizes(), reduced);
+}
+
+RowWalk::RowWalk(Formula& f) : RowWalk(f, dims_option(f), f.option("keepdim", false)) {}
+
+void RowWalk::give(int number, Value total, ScalarType dtype) const {
+  const c10::IntArrayRef walked = f_.tensor(0).sizes();
+  DimVector sizes;
+  for (size_t dim = 0; dim < walked.size(); ++dim) {
+    if (!reduced_[dim] || keep_dims_) sizes.push_back(reduced_[dim] ? 1 : walked[dim]);
+  }
+  const View result = f_.result(number, dtype, sizes);
+  f_.write(keep_dims_ ? result : result.unsqueeze(reduced_, std::ssize(walked)),
+           f_.cast(total, dtype));
+}
+
+Value RowWalk::place(ScalarType dtype) const {
+  const c10::IntArrayRef walked = f_.tensor(0).sizes();
+  DimVector strides(walked.size());
+  int64_t stride = 1;
+  for (size_t dim = walked.size(); dim-- > 0;) {
+    if (reduced_[dim]) strides[dim] = std::exchange(stride, stride * walked[dim]);
+  }
+  return f_.index(strides, dtype);
+}
+
+}  // namespace tk

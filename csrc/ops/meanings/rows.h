@@ -1,0 +1,31 @@
+#pragma once
+
+// What the meanings share that reduce their first argument.
+
+#include "ops/meanings/groups.h"
+
+namespace tk {
+
+/// A walk over a call's first argument, in which some dims are reduced.
+class RowWalk {
+ public:
+  RowWalk(Formula& f, DimMask reduced, bool keep_dims);
+
+  /// By the options `dim` and `keepdim`. No dims, or an empty list of them, means all.
+  explicit RowWalk(Formula& f);
+
+  /// Makes `total`, as `dtype`, the result of that number, which has an element for each row.
+  void give(int number, Value total, ScalarType dtype) const;
+
+  /// Where in its row each term is, counted as if the row were contiguous.
+  [[nodiscard]] Value place(ScalarType dtype) const;
+
+  [[nodiscard]] DimMask reduced() const { return reduced_; }
+
+ private:
+  Formula& f_;
+  DimMask reduced_;
+  bool keep_dims_;
+};
+
+}  // namespace tk
