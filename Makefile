@@ -52,7 +52,7 @@ demo: build
 test: build
 	ctest --test-dir $(TK_BUILD_DIR)/test/cpp -j $(JOBS) --output-on-failure --no-tests=error
 	$(BIN)/python -m pytest -n $(JOBS)
-	TK_TEST_LAVAPIPE="flushed loose" $(VULKAN_TESTS) test/test_accuracy.py
+	TK_TEST_LAVAPIPE="flushed loose" $(VULKAN_TESTS) test/test_accuracy*.py
 
 # Vulkan's tests once more, on a device that flushes denormals.
 test-flushed: build

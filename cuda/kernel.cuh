@@ -7,6 +7,7 @@
 #define INOUT_ARRAY(Type, name, length) Type(&name)[length]
 
 #include "generated/constants.h"
+#include "kernels/needs.h"
 #include "cuda/intrinsics.cuh"
 #include "cuda/memory.cuh"
 #include "cuda/math.cuh"
@@ -14,7 +15,11 @@
 #if USES_COMPLEX
 #include "cuda/complex.cuh"
 #endif
+#include "kernels/power.h"
 #include "kernels/functions.h"
+#if USES_COMPLEX
+#include "cuda/complex_functions.cuh"
+#endif
 #include "kernels/arguments.h"
 
 // In GLSL `args` is a global. Making the kernels members gives them the same view of it here.

@@ -1,5 +1,10 @@
 // Scalar functions that come from CUDA's math library. glsl/math.glsl has the same ones.
 
+#define SQRT_HALF 0.7071067811865476
+#define SQRT_2_OVER_PI 0.7978845608028654
+#define LOG2_E 1.4426950408889634
+#define LN_OF_2 0.6931471805599453
+
 inline Words words_of(double value) { return {uint(bits_of(value)), uint(bits_of(value) >> 32)}; }
 
 // a * b + c where the two nearly cancel, with the product unrounded.
@@ -44,24 +49,48 @@ inline Real op_round(Real a) {
   return rint(a);
 }
 
-template <typename Real>
-inline Real op_sqrt(Real a) {
-  return sqrt(a);
-}
-
-template <typename Real>
-inline Real op_rsqrt(Real a) {
-  return rsqrt(a);
-}
-
-template <typename Real>
-inline Real op_exp(Real a) {
-  return exp(a);
-}
-
-template <typename Real>
-inline Real op_log(Real a) {
-  return log(a);
-}
+// PyTorch's kernels call the same functions, and so give the same bits.
+#define FROM_LIBRARY(name)                      \
+  template <typename Real, typename... More>    \
+  inline Real op_##name(Real a, More... more) { \
+    return name(a, more...);                    \
+  }
+FROM_LIBRARY(acos)
+FROM_LIBRARY(acosh)
+FROM_LIBRARY(asin)
+FROM_LIBRARY(asinh)
+FROM_LIBRARY(atan)
+FROM_LIBRARY(atan2)
+FROM_LIBRARY(atanh)
+FROM_LIBRARY(cos)
+FROM_LIBRARY(cosh)
+FROM_LIBRARY(erf)
+FROM_LIBRARY(erfc)
+FROM_LIBRARY(erfinv)
+FROM_LIBRARY(exp)
+FROM_LIBRARY(exp2)
+FROM_LIBRARY(expm1)
+FROM_LIBRARY(fmod)
+FROM_LIBRARY(hypot)
+FROM_LIBRARY(log)
+FROM_LIBRARY(log10)
+FROM_LIBRARY(log1p)
+FROM_LIBRARY(log2)
+FROM_LIBRARY(rsqrt)
+FROM_LIBRARY(sin)
+FROM_LIBRARY(sinh)
+FROM_LIBRARY(sqrt)
+FROM_LIBRARY(tan)
+FROM_LIBRARY(tanh)
 
 inline double op_pow(double x, double y) { return pow(x, y); }
+
+template <typename Real>
+inline Real op_sigmoid(Real a) {
+  return 1 / (1 + exp(-a));
+}
+
+template <typename Real>
+inline Real op_silu(Real a) {
+  return a / (1 + exp(-a));
+}

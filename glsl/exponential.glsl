@@ -9,11 +9,18 @@ float op_exp(float a) {
   return unscale(exp2_pair(high, fma(a, log2_e_low, residual(a, log2_e, -high))));
 }
 
-float op_log(float a) {
+// log2(a) * (factor + factor_low)
+float scaled_log(float a, float factor, float factor_low) {
   FloatPair binary = log2_pair(a);
   precise float sum = binary.high + binary.low;
   precise float lost = (binary.high - sum) + binary.low;
-  precise float result = fma(sum, 0.693147182, fma(lost, 0.693147182, sum * -1.90465421e-9));
+  precise float product = sum * factor;
+  precise float result =
+      product + (product_error(sum, factor, product) + fma(lost, factor, sum * factor_low));
   bool negative = bits_of(a) > 0x80000000u;  // a comparison might flush it
   return negative ? NOT_A_NUMBER : is_finite_nonzero(a) ? result : rough_log2(a);
 }
+
+float op_log(float a) { return scaled_log(a, 0.693147182, -1.90465421e-9); }
+float op_log2(float a) { return scaled_log(a, 1.0, 0.0); }
+float op_log10(float a) { return scaled_log(a, 0.30103001, -1.43209888e-8); }

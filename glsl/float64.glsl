@@ -118,6 +118,17 @@ double op_log(double a) {
   return a == 0.0lf ? double(-INFINITY) : a < 0.0lf ? double(NOT_A_NUMBER) : a;
 }
 
+#if USES_log2 || USES_log10
+double scaled_log(double a, dvec2 factor) {
+  return a > 0.0lf && !isinf(a) ? pair_product(log_pair(a), factor).x : op_log(a);
+}
+
+double op_log2(double a) { return scaled_log(a, dvec2(LOG2_E, 2.0355273740931033e-17lf)); }
+double op_log10(double a) {
+  return scaled_log(a, dvec2(0.4342944819032518lf, 1.098319650216765e-17lf));
+}
+#endif
+
 double op_pow(double x, double y) {
   if (y == 0.0lf || x == 1.0lf || (x == -1.0lf && isinf(y))) return 1.0lf;
   bool whole = trunc(y) == y;

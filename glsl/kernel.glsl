@@ -19,15 +19,31 @@
 #define INOUT_ARRAY(Type, name, length) inout Type name[length]
 
 #include "generated/constants.h"
+#include "kernels/needs.h"
 #include "glsl/intrinsics.glsl"
 #include "glsl/memory.glsl"
 #include "glsl/math.glsl"
+#include "kernels/power.h"
+#include "glsl/exponential.glsl"
 #if USES_FLOAT64
 #include "glsl/float64.glsl"
 #endif
+
+#define Real float
+#define REAL_BITS 32
+#include "glsl/library.glsl"
+#undef REAL_BITS
+#undef Real
+#if USES_FLOAT64
+#define Real double
+#define REAL_BITS 64
+#include "glsl/library.glsl"
+#undef REAL_BITS
+#undef Real
+#endif
+
 #include "kernels/formats.h"
 #include "kernels/functions.h"
-#include "glsl/exponential.glsl"
 #include "kernels/arguments.h"
 
 #if PUSHES_ARGUMENTS

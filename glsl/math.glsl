@@ -5,9 +5,23 @@
 // - For doubles, division and inversesqrt are no better than for floats.
 // - Built-ins are undefined for zeros, infinities and negative numbers.
 // - Any denormal may be flushed, whether operand or result, and fma() may round its product.
+//
+// `precise` does not reach an fma(), so Mesa merges two that share a factor. Exact steps use * and
+// -.
 
 #define NOT_A_NUMBER float_from_bits(0x7fffffffu)
 #define INFINITY float_from_bits(0x7f800000u)
+
+// Each is cast where it is used, and the compiler folds that, so a program of floats has no double.
+#define SQRT_HALF 0.7071067811865476lf
+#define SQRT_2_OVER_PI 0.7978845608028654lf
+#define LOG2_E 1.4426950408889634lf
+#define LN_OF_2 0.6931471805599453lf
+#define HALF_PI 1.5707963267948966lf
+#define HALF_PI_LOW BY_WIDTH(-4.37113883e-8, 6.123233995736766e-17lf)  // what a Real loses of it
+
+// A constant that differs between the two kinds of Real.
+#define BY_WIDTH(narrow, wide) (REAL_BITS == 32 ? Real(narrow) : Real(wide))
 
 float with_sign_of(float magnitude, float sign) {
   return float_from_bits(bits_of(magnitude) | (bits_of(sign) & 0x80000000u));

@@ -1,8 +1,6 @@
 // The operators' scalar functions, for each compute type that the program uses.
 // GLSL has no templates, so a generic file is included once per type.
 
-#include "kernels/power.h"
-
 #define Number int
 #include "kernels/number.h"
 #include "kernels/ordered.h"
@@ -21,6 +19,8 @@
 #include "kernels/number.h"
 #include "kernels/ordered.h"
 #include "kernels/real.h"
+#include "kernels/activations.h"
+#include "kernels/special.h"
 #undef Number
 
 #if USES_FLOAT64
@@ -28,7 +28,13 @@
 #include "kernels/number.h"
 #include "kernels/ordered.h"
 #include "kernels/real.h"
+#include "kernels/activations.h"
+#include "kernels/special.h"
 #undef Number
+#endif
+
+#if USES_nextafter || USES_nextafter_float16 || USES_nextafter_bfloat16
+#include "kernels/neighbours.h"
 #endif
 
 #if USES_COMPLEX

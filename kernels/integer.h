@@ -19,6 +19,22 @@ inline Number op_div_floor(Number a, Number b) {
   return truncated - Number((a ^ b) < Number(0) && truncated * b != a);
 }
 
+#if NEEDS_FMOD
+inline Number op_fmod(Number a, Number b) { return a - op_div_trunc(a, b) * b; }
+inline Number op_remainder(Number a, Number b) { return a - op_div_floor(a, b) * b; }
+#endif
+
+#if USES_shift_left || USES_shift_right
+// A count that is negative, or not below `bits`, shifts everything out.
+inline Number op_shift_left(Number a, Number count, Number bits) {
+  return count >= Number(0) && count < bits ? a << count : Number(0);
+}
+
+inline Number op_shift_right(Number a, Number count, Number bits) {
+  return count >= Number(0) && count < bits ? a >> count : -Number(a < Number(0));
+}
+#endif
+
 inline Number op_pow(Number base, Number exponent) {
   const Number one = Number(1);
   if (exponent < Number(0) && abs(base) != one) return Number(0);

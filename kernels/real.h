@@ -7,6 +7,8 @@ inline Number op_multiply_add(Number a, Number b, Number c) {
 }
 
 inline Number op_trunc(Number a) { return trunc(a); }
+inline Number op_floor(Number a) { return floor(a); }
+inline Number op_ceil(Number a) { return ceil(a); }
 inline Number op_reciprocal(Number a) { return op_div(Number(1), a); }
 
 // Python's floor division: through the exact remainder, since a / b may round up to an integer.

@@ -79,6 +79,10 @@ ERRORS = (IndexError, TypeError, ValueError, NotImplementedError, RuntimeError) 
 tk = torch.ops.tk
 
 
+def words(text):
+    return text.split()
+
+
 def examples(count):
     """Settings for a property test. Spelled out, since PyTorch's test code sets its own."""
     import hypothesis  # here, so that the other tests run where it is not installed

@@ -1,7 +1,7 @@
 """Calls for every overload in the operator table, made from its schema."""
 
 import torch
-from support import strided, tk
+from support import strided, tk, words
 
 from tkops import _C
 
@@ -12,18 +12,19 @@ OVERLOADS = [
 
 # Those that round more than once, or whose CPU kernels are not correctly rounded.
 INEXACT = {
-    "div",
-    "pow",
-    "lerp",
-    "addcmul",
-    "addcdiv",
-    "reciprocal",
-    "sqrt",
-    "rsqrt",
-    "exp",
-    "log",
-    "mean",
-    "sum",
+    *words("div pow lerp addcmul addcdiv reciprocal sqrt rsqrt exp log mean sum"),
+    *words("exp2 expm1 log2 log10 log1p sin cos tan erf erfc"),
+    *words("sigmoid tanh hardsigmoid hardswish gelu silu mish softplus elu log_sigmoid"),
+}
+
+# Between them these have every way of reading operands, so they meet each dtype in each layout.
+# The others only bring a scalar function, and take the layouts in turn.
+THOROUGH = {
+    *words("add sub rsub mul div floor_divide pow lerp addcmul addcdiv"),
+    *words("neg abs sgn round reciprocal sqrt rsqrt exp log"),
+    *words("clamp clamp_min clamp_max maximum minimum max min where masked_fill"),
+    *words("eq ne lt gt le ge mean sum fill zero copy"),
+    *(f"{kind}_{how}" for kind in ("logical", "bitwise") for how in ("and", "or", "xor", "not")),
 }
 
 LAYOUTS = {
@@ -53,6 +54,12 @@ def is_in_place(overload):
     return overload.overloadpacket.__name__.endswith("_")
 
 
+def has_derivative(overload):
+    """Whether PyTorch has a formula for the overload, if its result needs one."""
+    named = base_name(overload) in ("floor_divide", "copy")
+    return not (named or is_out(overload) or overload is tk.remainder.Scalar_Tensor)
+
+
 def twin(overload):
     """The aten overload, or its packet where that is how Python reaches the kernel."""
     packet = getattr(torch.ops.aten, overload.overloadpacket.__name__)
@@ -71,8 +78,19 @@ def arguments(overload, dtype, shape, layout="dense"):
         "alpha": 1,
         "weight": fraction,
         "exponent": 7 * fraction,
+        "min_val": 1,
+        "max_val": 3 * fraction,
+        "threshold": fraction,
     }
-    options = {"dim": [0, -1], "rounding_mode": "floor", "decimals": 1}
+    if dtype == torch.bool and base_name(overload) == "remainder":
+        numbers["self"] = 2.5  # only the CPU can raise for an integer divisor of zero
+    options = {
+        "dim": [0, -1],
+        "rounding_mode": "floor",
+        "decimals": 1,
+        "approximate": "tanh",
+        "nan": 1.5,
+    }
     made = {}
     for argument in overload._schema.arguments:
         name, kind = argument.name, str(argument.type)

@@ -10,7 +10,7 @@ SHAPE = (2, 3, 2, 4)
 
 
 def is_differentiable(overload):
-    if table.is_out(overload) or table.base_name(overload) in ("floor_divide", "copy"):
+    if not table.has_derivative(overload):
         return False
     arguments = table.arguments(overload, torch.float32, SHAPE)
     result = outcome(
@@ -45,7 +45,7 @@ def as_function(overload, arguments, device):
     return function, tuple(arguments[key].abs() + 0.5 for key in keys)
 
 
-def derivatives(function, inputs):
+def derivatives(function, inputs, twice=True):
     """The first and second derivatives by reverse mode, and the first by forward mode."""
     inputs = [t.requires_grad_() for t in inputs]
     result = function(*inputs)
@@ -56,7 +56,7 @@ def derivatives(function, inputs):
         result.pow(2).sum(), inputs, create_graph=True, materialize_grads=True
     )
     total = sum(g.sum() for g in graphed) + 0 * inputs[0].sum()
-    second = torch.autograd.grad(total, inputs, materialize_grads=True)
+    second = torch.autograd.grad(total, inputs, materialize_grads=True) if twice else ()
     with forward_ad.dual_level():
         tangent = forward_ad.unpack_dual(
             function(*(forward_ad.make_dual(t.detach(), t.detach() * 2) for t in inputs))
@@ -67,8 +67,9 @@ def derivatives(function, inputs):
 @pytest.mark.parametrize("overload", DIFFERENTIABLE, ids=str)
 def test_derivatives_with_broadcast(overload, device):
     arguments = table.arguments(overload, torch.float32, SHAPE, "channel")
-    got = derivatives(*as_function(overload, arguments, device))
-    want = derivatives(*as_function(table.twin(overload), arguments, "cpu"))
+    twice = table.base_name(overload) != "hardsigmoid"  # PyTorch has no second derivative of it
+    got = derivatives(*as_function(overload, arguments, device), twice)
+    want = derivatives(*as_function(table.twin(overload), arguments, "cpu"), twice)
     torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-4)
 
 

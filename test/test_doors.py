@@ -102,13 +102,10 @@ def test_opcheck(overload):
     }
     if table.is_out(overload):
         options["out"] = torch.empty(2, 3, 1, 4)
-    differentiable = not table.is_in_place(overload) and table.base_name(overload) not in (
-        "floor_divide",
-        "copy",
-    )
+    differentiable = not table.is_in_place(overload) and table.has_derivative(overload)
     for value in arguments.values():
         if isinstance(value, torch.Tensor) and value.is_floating_point():
-            value.abs_().requires_grad_(differentiable and not table.is_out(overload))
+            value.abs_().requires_grad_(differentiable)
     device = INDUCTOR_DEVICES[-1]
     outcomes = torch.library.opcheck(
         overload, tuple(move(arguments, device).values()), move(options, device)

@@ -181,7 +181,7 @@ def test_a_fused_method_is_a_method():
         twin = make_copy(module.forward)
         twin.__self__.weight.data.zero_()
         assert_same(twin(x), torch.ones(5, 8))
-        assert twin.explain(x).groups == [["mul", "add"]]
+        assert twin.explain(x).groups == [["relu", "mul", "add"]]
 
 
 def test_a_fused_module_keeps_the_plain_one_alive_and_stays_fused():
@@ -210,12 +210,12 @@ def test_each_explains_itself():
         with_forward_replaced().forward.explain(x),
         decorated.explain(x=x),
     ):
-        assert explanation.groups == [["mul", "add"]]
+        assert explanation.groups == [["relu", "mul", "add"]]
 
 
 def test_an_explanation_within_another_leaves_it_whole():
     def outer(x):
-        assert decorated.explain(x).groups == [["mul", "add"]]
+        assert decorated.explain(x).groups == [["relu", "mul", "add"]]
         return x - 1
 
     assert tkops.fuse(outer).explain(random((3,))).groups == [["sub"]]

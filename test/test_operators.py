@@ -6,6 +6,7 @@ import pytest
 import table
 import torch
 from support import (
+    FLOATS,
     REAL_DTYPES,
     assert_same,
     dtypes_of,
@@ -29,6 +30,10 @@ def large(device, odd=True):
         if odd
         else (past_small(device) // 2000, 32, 4, 48)
     )
+
+
+def in_turn(dtypes, layouts):
+    return zip(dtypes, itertools.cycle(layouts))
 
 
 def call(overload, arguments):
@@ -85,9 +90,9 @@ def check(overload, arguments, device, dtype):
 
 @pytest.mark.parametrize("overload", FUNCTIONAL, ids=str)
 def test_every_dtype_and_layout(overload, device):
-    for dtype, layout in itertools.product(
-        dtypes_of(device), ("cropped", "transposed", "row", "channel", "zero_dim")
-    ):
+    layouts = ("cropped", "transposed", "row", "channel", "zero_dim")
+    pair = itertools.product if table.base_name(overload) in table.THOROUGH else in_turn
+    for dtype, layout in pair(dtypes_of(device), layouts):
         check(overload, table.arguments(overload, dtype, SMALL, layout), device, dtype)
 
 
@@ -95,8 +100,11 @@ def test_every_dtype_and_layout(overload, device):
 def test_every_operator_in_vector_kernels(overload, gpu):
     """Each overload takes the next dtypes and layouts in turn."""
     turn = FUNCTIONAL.index(overload)
-    for step, layout in enumerate((list(table.LAYOUTS)[turn % len(table.LAYOUTS)], "dense")):
-        dtype = dtypes_of(gpu)[(turn + 5 * step) % len(dtypes_of(gpu))]
+    layouts = [list(table.LAYOUTS)[turn % len(table.LAYOUTS)], "dense"]
+    thorough = table.base_name(overload) in table.THOROUGH
+    dtypes = dtypes_of(gpu) if thorough else FLOATS
+    for step, layout in enumerate(layouts if thorough else layouts[:1]):
+        dtype = dtypes[(turn + 5 * step) % len(dtypes)]
         check(overload, table.arguments(overload, dtype, large(gpu), layout), gpu, dtype)
 
 

@@ -21,6 +21,10 @@ OPTIONS = {
     "dtype": [None, *DTYPES],
     "decimals": [0, 1, 5, 6, 8, -5],
     "rounding_mode": [None, "floor", "trunc"],
+    "approximate": ["none", "tanh"],
+    "nan": [None, 0.0, 5.5, 7.0],
+    "posinf": [None, 1.0, 6.25],
+    "neginf": [None, -1.0, -6.25],
 }
 
 

@@ -1,5 +1,6 @@
 """Writes the C++ header and the Python stub from the schemas. `make interfaces` runs it."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,8 @@ TYPES = {
     "Optional[List[int]]": ("at::OptionalIntArrayRef", "int | Sequence[int] | None"),
     "Optional[ScalarType]": ("std::optional<at::ScalarType>", "torch.dtype | None"),
     "Optional[str]": ("std::optional<std::string_view>", "str | None"),
+    "Optional[float]": ("std::optional<double>", "float | None"),
+    "str": ("std::string_view", "str"),
     "bool": ("bool", "bool"),
     "int": ("int64_t", "int"),
 }
@@ -66,7 +69,7 @@ def schemas_of(name: str) -> list[Any]:
 
 def cpp_function(name: str, schema: Any) -> str:
     def parameter(argument: Any) -> str:
-        default = {None: "{}", False: "false"}.get(argument.default_value, argument.default_value)
+        default = "{}" if argument.default_value is None else json.dumps(argument.default_value)
         declared = f"{TYPES[str(argument.real_type)][0]} {argument.name}"
         return f"{declared} = {default}" if argument.has_default_value() else declared
 
@@ -84,7 +87,7 @@ def python_function(name: str, schema: Any, overloaded: bool) -> str:
     for argument in schema.arguments:
         if argument.kwarg_only and "*" not in parameters:
             parameters.append("*")
-        default = f" = {argument.default_value}" * argument.has_default_value()
+        default = f" = {argument.default_value!r}" * argument.has_default_value()
         parameters.append(f"{argument.name}: {TYPES[str(argument.real_type)][1]}{default}")
     return "@overload\n" * overloaded + f"def {name}({', '.join(parameters)}) -> Tensor: ...\n"
 

@@ -102,6 +102,10 @@ std::optional<IValue> convert(PyObject* object, const Parameter& parameter, Read
     case TypeKind::IntType:
       return THPUtils_checkLong(object) ? std::optional(IValue(THPUtils_unpackLong(object)))
                                         : std::nullopt;
+    case TypeKind::FloatType:
+      if (const auto number = to_number(object); number && !number->isComplex())
+        return number->toDouble();
+      return std::nullopt;
     case TypeKind::ScalarTypeType:
       return THPDtype_Check(object)
                  ? std::optional(IValue(reinterpret_cast<THPDtype*>(object)->scalar_type))

@@ -237,6 +237,21 @@ inline at::Tensor bitwise_xor_(const at::Tensor& self, const at::Scalar& other) 
   return detail::call(kOp, self, other);
 }
 
+inline at::Tensor ceil(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::ceil", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor ceil_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::ceil", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor ceil_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::ceil_", "");
+  return detail::call(kOp, self);
+}
+
 inline at::Tensor clamp(const at::Tensor& self, const std::optional<at::Tensor>& min = {},
                         const std::optional<at::Tensor>& max = {}) {
   static const auto kOp = detail::find("tk::clamp", "Tensor");
@@ -355,6 +370,21 @@ inline at::Tensor copy_(const at::Tensor& self, const at::Tensor& src, bool non_
   return detail::call(kOp, self, src, non_blocking);
 }
 
+inline at::Tensor cos(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::cos", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor cos_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::cos", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor cos_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::cos_", "");
+  return detail::call(kOp, self);
+}
+
 inline at::Tensor div(const at::Tensor& self, const at::Tensor& other) {
   static const auto kOp = detail::find("tk::div", "Tensor");
   return detail::call(kOp, self, other);
@@ -421,6 +451,25 @@ inline at::Tensor div_(const at::Tensor& self, const at::Scalar& other,
   return detail::call(kOp, self, other, rounding_mode);
 }
 
+inline at::Tensor elu(const at::Tensor& self, const at::Scalar& alpha = 1,
+                      const at::Scalar& scale = 1, const at::Scalar& input_scale = 1) {
+  static const auto kOp = detail::find("tk::elu", "");
+  return detail::call(kOp, self, alpha, scale, input_scale);
+}
+
+inline at::Tensor elu_out(const at::Tensor& out, const at::Tensor& self,
+                          const at::Scalar& alpha = 1, const at::Scalar& scale = 1,
+                          const at::Scalar& input_scale = 1) {
+  static const auto kOp = detail::find("tk::elu", "out");
+  return detail::call(kOp, self, alpha, scale, input_scale, out);
+}
+
+inline at::Tensor elu_(const at::Tensor& self, const at::Scalar& alpha = 1,
+                       const at::Scalar& scale = 1, const at::Scalar& input_scale = 1) {
+  static const auto kOp = detail::find("tk::elu_", "");
+  return detail::call(kOp, self, alpha, scale, input_scale);
+}
+
 inline at::Tensor eq(const at::Tensor& self, const at::Tensor& other) {
   static const auto kOp = detail::find("tk::eq", "Tensor");
   return detail::call(kOp, self, other);
@@ -451,6 +500,36 @@ inline at::Tensor eq_(const at::Tensor& self, const at::Scalar& other) {
   return detail::call(kOp, self, other);
 }
 
+inline at::Tensor erf(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::erf", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor erf_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::erf", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor erf_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::erf_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor erfc(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::erfc", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor erfc_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::erfc", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor erfc_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::erfc_", "");
+  return detail::call(kOp, self);
+}
+
 inline at::Tensor exp(const at::Tensor& self) {
   static const auto kOp = detail::find("tk::exp", "");
   return detail::call(kOp, self);
@@ -461,8 +540,38 @@ inline at::Tensor exp_out(const at::Tensor& out, const at::Tensor& self) {
   return detail::call(kOp, self, out);
 }
 
+inline at::Tensor exp2(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::exp2", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor exp2_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::exp2", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor exp2_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::exp2_", "");
+  return detail::call(kOp, self);
+}
+
 inline at::Tensor exp_(const at::Tensor& self) {
   static const auto kOp = detail::find("tk::exp_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor expm1(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::expm1", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor expm1_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::expm1", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor expm1_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::expm1_", "");
   return detail::call(kOp, self);
 }
 
@@ -494,6 +603,21 @@ inline at::Tensor fill_(const at::Tensor& self, const at::Tensor& value) {
 inline at::Tensor fill_(const at::Tensor& self, const at::Scalar& value) {
   static const auto kOp = detail::find("tk::fill_", "Scalar");
   return detail::call(kOp, self, value);
+}
+
+inline at::Tensor floor(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::floor", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor floor_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::floor", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor floor_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::floor_", "");
+  return detail::call(kOp, self);
 }
 
 inline at::Tensor floor_divide(const at::Tensor& self, const at::Tensor& other) {
@@ -528,6 +652,51 @@ inline at::Tensor floor_divide_(const at::Tensor& self, const at::Scalar& other)
   return detail::call(kOp, self, other);
 }
 
+inline at::Tensor fmod(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::fmod", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor fmod(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::fmod", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor fmod_out(const at::Tensor& out, const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::fmod", "Tensor_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor fmod_out(const at::Tensor& out, const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::fmod", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor fmod_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::fmod_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor fmod_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::fmod_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor frac(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::frac", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor frac_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::frac", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor frac_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::frac_", "");
+  return detail::call(kOp, self);
+}
+
 inline at::Tensor ge(const at::Tensor& self, const at::Tensor& other) {
   static const auto kOp = detail::find("tk::ge", "Tensor");
   return detail::call(kOp, self, other);
@@ -556,6 +725,22 @@ inline at::Tensor ge_(const at::Tensor& self, const at::Tensor& other) {
 inline at::Tensor ge_(const at::Tensor& self, const at::Scalar& other) {
   static const auto kOp = detail::find("tk::ge_", "Scalar");
   return detail::call(kOp, self, other);
+}
+
+inline at::Tensor gelu(const at::Tensor& self, std::string_view approximate = "none") {
+  static const auto kOp = detail::find("tk::gelu", "");
+  return detail::call(kOp, self, approximate);
+}
+
+inline at::Tensor gelu_out(const at::Tensor& out, const at::Tensor& self,
+                           std::string_view approximate = "none") {
+  static const auto kOp = detail::find("tk::gelu", "out");
+  return detail::call(kOp, self, approximate, out);
+}
+
+inline at::Tensor gelu_(const at::Tensor& self, std::string_view approximate = "none") {
+  static const auto kOp = detail::find("tk::gelu_", "");
+  return detail::call(kOp, self, approximate);
 }
 
 inline at::Tensor gt(const at::Tensor& self, const at::Tensor& other) {
@@ -588,6 +773,94 @@ inline at::Tensor gt_(const at::Tensor& self, const at::Scalar& other) {
   return detail::call(kOp, self, other);
 }
 
+inline at::Tensor hardsigmoid(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::hardsigmoid", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor hardsigmoid_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::hardsigmoid", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor hardsigmoid_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::hardsigmoid_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor hardswish(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::hardswish", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor hardswish_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::hardswish", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor hardswish_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::hardswish_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor hardtanh(const at::Tensor& self, const at::Scalar& min_val = -1,
+                           const at::Scalar& max_val = 1) {
+  static const auto kOp = detail::find("tk::hardtanh", "");
+  return detail::call(kOp, self, min_val, max_val);
+}
+
+inline at::Tensor hardtanh_out(const at::Tensor& out, const at::Tensor& self,
+                               const at::Scalar& min_val = -1, const at::Scalar& max_val = 1) {
+  static const auto kOp = detail::find("tk::hardtanh", "out");
+  return detail::call(kOp, self, min_val, max_val, out);
+}
+
+inline at::Tensor hardtanh_(const at::Tensor& self, const at::Scalar& min_val = -1,
+                            const at::Scalar& max_val = 1) {
+  static const auto kOp = detail::find("tk::hardtanh_", "");
+  return detail::call(kOp, self, min_val, max_val);
+}
+
+inline at::Tensor isinf(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isinf", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor isinf_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isinf", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor isnan(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isnan", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor isnan_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isnan", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor isneginf(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isneginf", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor isneginf_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isneginf", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor isposinf(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isposinf", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor isposinf_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isposinf", "out");
+  return detail::call(kOp, self, out);
+}
+
 inline at::Tensor le(const at::Tensor& self, const at::Tensor& other) {
   static const auto kOp = detail::find("tk::le", "Tensor");
   return detail::call(kOp, self, other);
@@ -616,6 +889,22 @@ inline at::Tensor le_(const at::Tensor& self, const at::Tensor& other) {
 inline at::Tensor le_(const at::Tensor& self, const at::Scalar& other) {
   static const auto kOp = detail::find("tk::le_", "Scalar");
   return detail::call(kOp, self, other);
+}
+
+inline at::Tensor leaky_relu(const at::Tensor& self, const at::Scalar& negative_slope = 0.01) {
+  static const auto kOp = detail::find("tk::leaky_relu", "");
+  return detail::call(kOp, self, negative_slope);
+}
+
+inline at::Tensor leaky_relu_out(const at::Tensor& out, const at::Tensor& self,
+                                 const at::Scalar& negative_slope = 0.01) {
+  static const auto kOp = detail::find("tk::leaky_relu", "out");
+  return detail::call(kOp, self, negative_slope, out);
+}
+
+inline at::Tensor leaky_relu_(const at::Tensor& self, const at::Scalar& negative_slope = 0.01) {
+  static const auto kOp = detail::find("tk::leaky_relu_", "");
+  return detail::call(kOp, self, negative_slope);
 }
 
 inline at::Tensor lerp(const at::Tensor& self, const at::Tensor& end, const at::Tensor& weight) {
@@ -658,6 +947,51 @@ inline at::Tensor log(const at::Tensor& self) {
 inline at::Tensor log_out(const at::Tensor& out, const at::Tensor& self) {
   static const auto kOp = detail::find("tk::log", "out");
   return detail::call(kOp, self, out);
+}
+
+inline at::Tensor log10(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log10", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor log10_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log10", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor log10_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log10_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor log1p(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log1p", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor log1p_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log1p", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor log1p_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log1p_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor log2(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log2", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor log2_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log2", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor log2_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log2_", "");
+  return detail::call(kOp, self);
 }
 
 inline at::Tensor log_(const at::Tensor& self) {
@@ -860,6 +1194,21 @@ inline at::Tensor minimum_out(const at::Tensor& out, const at::Tensor& self,
   return detail::call(kOp, self, other, out);
 }
 
+inline at::Tensor mish(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::mish", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor mish_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::mish", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor mish_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::mish_", "");
+  return detail::call(kOp, self);
+}
+
 inline at::Tensor mul(const at::Tensor& self, const at::Tensor& other) {
   static const auto kOp = detail::find("tk::mul", "Tensor");
   return detail::call(kOp, self, other);
@@ -993,6 +1342,58 @@ inline at::Tensor reciprocal_(const at::Tensor& self) {
   return detail::call(kOp, self);
 }
 
+inline at::Tensor relu(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::relu", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor relu_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::relu", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor relu_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::relu_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor remainder(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::remainder", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor remainder(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::remainder", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor remainder(const at::Scalar& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::remainder", "Scalar_Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor remainder_out(const at::Tensor& out, const at::Tensor& self,
+                                const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::remainder", "Tensor_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor remainder_out(const at::Tensor& out, const at::Tensor& self,
+                                const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::remainder", "Scalar_out");
+  return detail::call(kOp, self, other, out);
+}
+
+inline at::Tensor remainder_(const at::Tensor& self, const at::Tensor& other) {
+  static const auto kOp = detail::find("tk::remainder_", "Tensor");
+  return detail::call(kOp, self, other);
+}
+
+inline at::Tensor remainder_(const at::Tensor& self, const at::Scalar& other) {
+  static const auto kOp = detail::find("tk::remainder_", "Scalar");
+  return detail::call(kOp, self, other);
+}
+
 inline at::Tensor round(const at::Tensor& self) {
   static const auto kOp = detail::find("tk::round", "");
   return detail::call(kOp, self);
@@ -1065,6 +1466,88 @@ inline at::Tensor sgn_(const at::Tensor& self) {
   return detail::call(kOp, self);
 }
 
+inline at::Tensor sigmoid(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sigmoid", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sigmoid_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sigmoid", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor sigmoid_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sigmoid_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sign(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sign", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sign_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sign", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor sign_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sign_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor signbit(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::signbit", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor signbit_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::signbit", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor silu(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::silu", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor silu_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::silu", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor silu_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::silu_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sin(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sin", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor sin_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sin", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor sin_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::sin_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor softplus(const at::Tensor& self, const at::Scalar& beta = 1,
+                           const at::Scalar& threshold = 20) {
+  static const auto kOp = detail::find("tk::softplus", "");
+  return detail::call(kOp, self, beta, threshold);
+}
+
+inline at::Tensor softplus_out(const at::Tensor& out, const at::Tensor& self,
+                               const at::Scalar& beta = 1, const at::Scalar& threshold = 20) {
+  static const auto kOp = detail::find("tk::softplus", "out");
+  return detail::call(kOp, self, beta, threshold, out);
+}
+
 inline at::Tensor sqrt(const at::Tensor& self) {
   static const auto kOp = detail::find("tk::sqrt", "");
   return detail::call(kOp, self);
@@ -1132,6 +1615,69 @@ inline at::Tensor sum_out(const at::Tensor& out, const at::Tensor& self,
                           std::optional<at::ScalarType> dtype = {}) {
   static const auto kOp = detail::find("tk::sum", "IntList_out");
   return detail::call(kOp, self, dim, keepdim, dtype, out);
+}
+
+inline at::Tensor tan(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::tan", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor tan_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::tan", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor tan_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::tan_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor tanh(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::tanh", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor tanh_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::tanh", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor tanh_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::tanh_", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor threshold(const at::Tensor& self, const at::Scalar& threshold,
+                            const at::Scalar& value) {
+  static const auto kOp = detail::find("tk::threshold", "");
+  return detail::call(kOp, self, threshold, value);
+}
+
+inline at::Tensor threshold_out(const at::Tensor& out, const at::Tensor& self,
+                                const at::Scalar& threshold, const at::Scalar& value) {
+  static const auto kOp = detail::find("tk::threshold", "out");
+  return detail::call(kOp, self, threshold, value, out);
+}
+
+inline at::Tensor threshold_(const at::Tensor& self, const at::Scalar& threshold,
+                             const at::Scalar& value) {
+  static const auto kOp = detail::find("tk::threshold_", "");
+  return detail::call(kOp, self, threshold, value);
+}
+
+inline at::Tensor trunc(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::trunc", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor trunc_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::trunc", "out");
+  return detail::call(kOp, self, out);
+}
+
+inline at::Tensor trunc_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::trunc_", "");
+  return detail::call(kOp, self);
 }
 
 inline at::Tensor where(const at::Tensor& condition, const at::Tensor& self,

@@ -15,16 +15,21 @@ using enum Operator::Trait;
 
 constexpr std::string_view kTensors = "default out";
 constexpr std::string_view kTensorOrScalar = "Tensor Scalar Tensor_out Scalar_out";
+constexpr std::string_view kGradients = "default grad_input";
 
 Rows arithmetic_rows();
 Rows unary_rows();
+Rows transcendental_rows();
+Rows activation_rows();
+Rows parts_rows();
 Rows selection_rows();
 Rows logic_rows();
 Rows reduction_rows();
 Rows copying_rows();
 
 inline constexpr std::array kGroups{
-    arithmetic_rows, unary_rows, selection_rows, logic_rows, reduction_rows, copying_rows,
+    arithmetic_rows, unary_rows, transcendental_rows, activation_rows, parts_rows,
+    selection_rows,  logic_rows, reduction_rows,      copying_rows,
 };
 
 }  // namespace tk

@@ -35,10 +35,22 @@ Value bitwise_not(Formula& f) {
   return dtype == at::kBool ? logical_not(f) : f.apply("bitwise_not", dtype, {f.read(0, dtype)});
 }
 
+Value shift(Formula& f, std::string_view function) {
+  const ScalarType dtype = f.promote({0, 1});
+  f.require(dtype, kIntegers);
+  return f.apply(function, dtype,
+                 {f.read(0, dtype), f.read(1, dtype), f.constant(8 * element_size(dtype), dtype)});
+}
+
+Value shift_left(Formula& f) { return shift(f, "shift_left"); }
+Value shift_right(Formula& f) { return shift(f, "shift_right"); }
+
 }  // namespace
 
 Rows logic_rows() {
   constexpr std::string_view kBitwise = "Tensor Scalar Scalar_Tensor Tensor_out Scalar_out";
+  constexpr std::string_view kShifts =
+      "Tensor Tensor_Scalar Scalar_Tensor Tensor_out Tensor_Scalar_out";
   return {
       {"eq", kTensorOrScalar, equality, kEveryDoor},
       {"ne", kTensorOrScalar, equality, kEveryDoor},
@@ -54,6 +66,12 @@ Rows logic_rows() {
       {"bitwise_or", kBitwise, bitwise, kEveryDoor},
       {"bitwise_xor", kBitwise, bitwise, kEveryDoor},
       {"bitwise_not", kTensors, bitwise_not, kEveryDoor},
+      {"bitwise_left_shift", kShifts, shift_left},
+      {"bitwise_right_shift", kShifts, shift_right},
+      {"__lshift__", "Tensor Scalar", shift_left},
+      {"__ilshift__", "Tensor Scalar", shift_left},
+      {"__rshift__", "Tensor Scalar", shift_right},
+      {"__irshift__", "Tensor Scalar", shift_right},
   };
 }
 

@@ -3,11 +3,14 @@
 #include <ATen/ops/clamp_cpu_dispatch.h>
 #include <ATen/ops/clamp_max_cpu_dispatch.h>
 #include <ATen/ops/clamp_min_cpu_dispatch.h>
+#include <ATen/ops/hardtanh_cpu_dispatch.h>
 
 #include <cmath>
 #include <cstring>
 
-#include "ops/meanings/groups.h"
+#include "ops/layout.h"
+#include "ops/meanings/elementwise.h"
+#include "ops/probe.h"
 
 namespace tk {
 namespace {
@@ -42,6 +45,7 @@ bool is_ordinary(Formula& f, int bound, ScalarType dtype) {
 // version of PyTorch. So the installed one is asked what it makes of the two ends of the range.
 std::array<c10::Scalar, 2> as_pytorch_takes(const Bounds& bounds, std::string_view name,
                                             ScalarType dtype) {
+  const BareDispatch bare;
   const auto range = range_of(dtype);
   std::array<c10::Scalar, 2> taken;
   for (size_t end = 0; end < range.size(); ++end) {
@@ -50,18 +54,20 @@ std::array<c10::Scalar, 2> as_pytorch_takes(const Bounds& bounds, std::string_vi
     std::memcpy(probe.mutable_data_ptr(), encode(range.at(end), probe.scalar_type()).data(),
                 probe.nbytes());
     taken.at(end) = number_in(name == "clamp" ? at::cpu::clamp(probe, bounds[0], bounds[1])
-                              : bounds[0]     ? at::cpu::clamp_min(probe, *bounds[0])
-                                              : at::cpu::clamp_max(probe, bounds[1].value()));
+                              : name == "hardtanh"
+                                  ? at::cpu::hardtanh(probe, bounds[0].value(), bounds[1].value())
+                              : bounds[0] ? at::cpu::clamp_min(probe, *bounds[0])
+                                          : at::cpu::clamp_max(probe, bounds[1].value()));
   }
   return taken;
 }
 
 // The upper bound is applied last, so it wins where the bounds cross.
-Value bounded(Formula& f, int lower, int upper) {
+Value bounded(Formula& f, int lower, int upper, bool promotes = true) {
   const int first = lower != kAbsent ? lower : upper;
   const int last = upper != kAbsent ? upper : lower;
   const bool scalars = f.is_scalar(first);
-  const ScalarType dtype = f.promote({0, first, last});
+  const ScalarType dtype = promotes ? f.promote({0, first, last}) : f.dtype(0);
   f.require(dtype, !scalars && first == last ? ~kComplexes : kIntegers | kReals);
   // The result is one of three values, so it is enough to round once.
   Value value = f.read(0, dtype);
@@ -94,6 +100,14 @@ Value bounded(Formula& f, int lower, int upper) {
 Value maximum(Formula& f) { return extreme(f, "maximum"); }
 Value minimum(Formula& f) { return extreme(f, "minimum"); }
 
+// As maximum and minimum, but a NaN loses.
+Value extreme_of_numbers(Formula& f, std::string_view of_integers) {
+  return extreme(f, c10::isFloatingType(f.promote({0, 1})) ? f.name() : of_integers);
+}
+
+Value fmax(Formula& f) { return extreme_of_numbers(f, "maximum"); }
+Value fmin(Formula& f) { return extreme_of_numbers(f, "minimum"); }
+
 Value clamp(Formula& f) {
   f.check(f.has(1) || f.has(2), "At least one of 'min' or 'max' must not be None");
   return bounded(f, f.has(1) ? 1 : kAbsent, f.has(2) ? 2 : kAbsent);
@@ -101,6 +115,24 @@ Value clamp(Formula& f) {
 
 Value clamp_min(Formula& f) { return bounded(f, 1, kAbsent); }
 Value clamp_max(Formula& f) { return bounded(f, kAbsent, 1); }
+
+void check_not_bool(const Formula& f) {
+  f.check_dtypes(f.dtype(0) != at::kBool,
+                 "Boolean inputs are not supported; convert the tensor with .to()");
+}
+
+Value relu(Formula& f) {
+  check_not_bool(f);
+  copies_to_out(f);
+  const ScalarType dtype = f.dtype(0);
+  return f.apply("maximum", dtype, {read_unpromoted(f, ~kComplexes), f.constant(0, wide(dtype))});
+}
+
+Value hardtanh(Formula& f) {
+  check_not_bool(f);
+  if (f.out() == nullptr) f.set_strides(strides_like(f.tensor(0), c10::MemoryFormat::Preserve));
+  return bounded(f, 1, 2, /*promotes=*/false);
+}
 
 Value where(Formula& f) {
   f.check(f.dtype(0) == at::kBool || f.dtype(0) == at::kByte,
@@ -135,9 +167,13 @@ Rows selection_rows() {
       {"minimum", kTensors, minimum, kEveryDoor},
       {"max", "other out", maximum, kEveryDoor},
       {"min", "other out", minimum, kEveryDoor},
+      {"fmax", kTensors, fmax},
+      {"fmin", kTensors, fmin},
       {"clamp", kBounds, clamp, kEveryDoor},
       {"clamp_min", kBounds, clamp_min, kEveryDoor},
       {"clamp_max", kBounds, clamp_max, kEveryDoor},
+      {"relu", kTensors, relu, kPublic},
+      {"hardtanh", kTensors, hardtanh, kPublic},
       {"where", "self ScalarOther ScalarSelf Scalar self_out", where, kEveryDoor},
       {"masked_fill", kTensorOrScalar, masked_fill, kEveryDoor},
   };

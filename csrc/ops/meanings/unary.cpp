@@ -1,16 +1,9 @@
 #include <cmath>
 
-#include "ops/meanings/groups.h"
+#include "ops/meanings/elementwise.h"
 
 namespace tk {
 namespace {
-
-// The argument of an operator that keeps its dtype, and so takes no `out` of another.
-Value read_unpromoted(Formula& f, int kinds) {
-  f.require(f.dtype(0), kinds);
-  f.set_out_dtype(Formula::OutDtype::kSame);
-  return f.read(0, f.dtype(0));
-}
 
 Value neg(Formula& f) {
   f.check_dtypes(f.dtype(0) != at::kBool,
@@ -41,15 +34,6 @@ Value round(Formula& f) {
                  {f.apply("round", wide(dtype), {scaled}), scale});
 }
 
-// `op_<name>` of one argument, with integers promoted to the default floating-point dtype.
-Value real_function(Formula& f) {
-  const ScalarType dtype = floating(f.dtype(0));
-  if (wide(dtype) != dtype) f.depends_on_position();
-  const Value self = f.read(0, dtype);
-  return element_size(dtype) > 4 ? f.apply_costly(f.name(), dtype, {self})
-                                 : f.apply(f.name(), dtype, {self});
-}
-
 }  // namespace
 
 Rows unary_rows() {
@@ -58,11 +42,11 @@ Rows unary_rows() {
       {"abs", kTensors, abs, kEveryDoor},
       {"sgn", kTensors, sgn, kEveryDoor},
       {"round", "default decimals out decimals_out", round, kEveryDoor},
-      {"reciprocal", kTensors, real_function, kEveryDoor},
-      {"sqrt", kTensors, real_function, kEveryDoor},
-      {"rsqrt", kTensors, real_function, kEveryDoor},
-      {"exp", kTensors, real_function, kEveryDoor},
-      {"log", kTensors, real_function, kEveryDoor},
+      {"reciprocal", kTensors, real_function<Cost::kFew>, kEveryDoor},
+      {"sqrt", kTensors, real_function<Cost::kFew>, kEveryDoor},
+      {"rsqrt", kTensors, real_function<Cost::kFew>, kEveryDoor},
+      {"exp", kTensors, real_function<Cost::kFew>, kEveryDoor},
+      {"log", kTensors, real_function<Cost::kFew>, kEveryDoor},
   };
 }
 

@@ -77,10 +77,22 @@ inline bool isfinite(auto a) { return __builtin_isfinite(a); }
   inline Real name(Real a, More... more) {                                                     \
     return sizeof(Real) == 4 ? __builtin_##name##f(a, more...) : __builtin_##name(a, more...); \
   }
+FROM_LIBM(acos)
+FROM_LIBM(acosh)
+FROM_LIBM(asin)
+FROM_LIBM(asinh)
+FROM_LIBM(atan)
 FROM_LIBM(atan2)
+FROM_LIBM(atanh)
+FROM_LIBM(ceil)
 FROM_LIBM(copysign)
 FROM_LIBM(cos)
+FROM_LIBM(cosh)
+FROM_LIBM(erf)
+FROM_LIBM(erfc)
 FROM_LIBM(exp)
+FROM_LIBM(exp2)
+FROM_LIBM(expm1)
 FROM_LIBM(floor)
 FROM_LIBM(fma)
 FROM_LIBM(fmax)
@@ -88,11 +100,28 @@ FROM_LIBM(fmin)
 FROM_LIBM(fmod)
 FROM_LIBM(hypot)
 FROM_LIBM(log)
+FROM_LIBM(log10)
 FROM_LIBM(log1p)
+FROM_LIBM(log2)
 FROM_LIBM(pow)
 FROM_LIBM(rint)
 FROM_LIBM(sin)
+FROM_LIBM(sinh)
 FROM_LIBM(sqrt)
+FROM_LIBM(tan)
+FROM_LIBM(tanh)
 FROM_LIBM(trunc)
 
 inline auto rsqrt(auto a) { return 1 / sqrt(a); }
+
+// By bisection, since libm has none.
+template <typename Real>
+inline Real erfinv(Real a) {
+  if (!(abs(a) < 1)) return abs(a) == 1 ? a * __builtin_inff() : __builtin_nanf("");
+  long double low = 0, high = 8 * abs(a);
+  for (int step = 0; step < 64; ++step) {
+    const long double middle = (low + high) / 2;
+    (__builtin_erfl(middle) < abs(a) ? low : high) = middle;
+  }
+  return copysign(Real(low), a);
+}

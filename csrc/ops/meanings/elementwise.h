@@ -1,0 +1,55 @@
+#pragma once
+
+// What the meanings of elementwise operators share.
+
+#include "ops/meanings/groups.h"
+
+namespace tk {
+
+/// How many instructions a scalar function takes for a float. Any takes dozens for a double.
+enum class Cost : uint8_t { kFew, kDozens };
+
+/// As Formula::apply(), for a function that is more than arithmetic.
+inline Value apply_math(Formula& f, Cost cost, std::string_view function, ScalarType dtype,
+                        std::initializer_list<Value> arguments) {
+  return cost == Cost::kDozens || element_size(dtype) > 4
+             ? f.apply_costly(function, dtype, arguments)
+             : f.apply(function, dtype, arguments);
+}
+
+/// Leaves a complex call to PyTorch's own kernel.
+inline void refuse_complex(const Formula& f, ScalarType dtype) {
+  if (c10::isComplexType(dtype)) {
+    f.refuse(c10::str("tkops has no kernel for '", dtype, "' on ", f.device(),
+                      "; move the tensor to the CPU"));
+  }
+}
+
+/// As Formula::require(), where only CUDA has the complex function.
+inline void require_computable(const Formula& f, ScalarType dtype, int kinds) {
+  f.require(dtype, kinds);
+  if (f.device().is_vulkan()) refuse_complex(f, dtype);
+}
+
+/// The argument of an operator that keeps its dtype, and so takes no `out` of another.
+inline Value read_unpromoted(Formula& f, int kinds) {
+  f.require(f.dtype(0), kinds);
+  f.set_out_dtype(Formula::OutDtype::kSame);
+  return f.read(0, f.dtype(0));
+}
+
+/// For an operator whose `out` form aten makes by copying the result.
+inline void copies_to_out(Formula& f) {
+  f.set_out_dtype(Formula::OutDtype::kSame);
+  if (f.out() != nullptr) f.set_contiguous();
+}
+
+/// `op_<name>` of one argument, with integers promoted to the default floating-point dtype.
+template <Cost kCost>
+Value real_function(Formula& f) {
+  const ScalarType dtype = floating(f.dtype(0));
+  if (wide(dtype) != dtype) f.depends_on_position();
+  return apply_math(f, kCost, f.name(), dtype, {f.read(0, dtype)});
+}
+
+}  // namespace tk
