@@ -93,10 +93,13 @@ inline Address displaced(Words position, int64_t steps, const int size) {
 }
 #endif
 
-// Stores a Fault of csrc/engine/program.h unless the condition holds.
+// Stores a Fault of csrc/engine/program.h unless the condition holds. An earlier one stays, since
+// later ones may only follow from it.
 inline Words checked(Words position, Words value, Words condition, Words detail, Words tag) {
   if (condition.x != 0u) return value;
-  store(address_from_words(position), 16, make_words(value.x, value.y, detail.x, tag.x));
+  Address record = address_from_words(position);
+  if (load(advance(record, 12u), 4).x == 0u)
+    store(record, 16, make_words(value.x, value.y, detail.x, tag.x));
   return one_word(0u);
 }
 

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "engine/fault.h"
 #include "ops/call.h"
 #include "ops/numbers.h"
 
@@ -168,8 +169,9 @@ class Formula {
   Value load(const View& table, const View& start, Value steps);
   /// Likewise, where `condition` holds. No two indices may store different values in one place.
   void store(const View& table, const View& start, Value steps, Value value, Value condition);
-  /// `value` where `condition` holds. Elsewhere it is 0, and the back end gets a Fault.
-  Value checked(Value value, Value condition, int32_t detail, int32_t tag);
+  /// `value` where `condition` holds. Elsewhere it is 0, and the next read of a value from the
+  /// device raises the complaint. Like any value, it is dropped unless something written needs it.
+  Value checked(Value value, Value condition, const Complaint& complaint);
 
   /// Completes the call.
   void finish();

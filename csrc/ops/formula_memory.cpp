@@ -165,7 +165,8 @@ void Formula::store(const View& table, const View& start, Value steps, Value val
   add(std::move(stored));
 }
 
-Value Formula::checked(Value value, Value condition, int32_t detail, int32_t tag) {
+Value Formula::checked(Value value, Value condition, const Complaint& complaint) {
+  const Fault fault = fault_for(call_.overload->name, complaint, dtype(value));
   may_raise();
   call_.splices = false;
   const Value record = source({.kind = Kind::kPosition,
@@ -175,7 +176,7 @@ Value Formula::checked(Value value, Value condition, int32_t detail, int32_t tag
                                            .reach = sizeof(Fault)}});
   Node check{.kind = Kind::kCheck, .dtype = dtype(value)};
   for (const Value argument : {record, value, cast(condition, at::kBool),
-                               constant(detail, at::kInt), constant(tag, at::kInt)})
+                               constant(fault.detail, at::kInt), constant(fault.tag, at::kInt)})
     check.arguments.push_back(static_cast<int>(argument));
   return add(std::move(check));
 }

@@ -24,7 +24,8 @@ Overload make_overload(const Operator& op, const std::string& name,
                     .name = name,
                     .arity = arguments.size(),
                     .results = twin.schema().returns().size()};
-  const c10::AliasInfo* const returned = twin.schema().returns().front().alias_info();
+  const c10::AliasInfo* const returned =
+      overload.results > 0 ? twin.schema().returns().front().alias_info() : nullptr;
   for (size_t index = 0; index < arguments.size(); ++index) {
     const c10::AliasInfo* alias = arguments[index].alias_info();
     if (alias != nullptr && returned != nullptr && *alias == *returned)

@@ -20,6 +20,8 @@ Needs needs_of(Buffer::Role role) {
       return {transfers, mappable, Property::eHostCached};
     case Buffer::Role::kArguments:
       return {Usage::eUniformBuffer, mappable, Property::eDeviceLocal};
+    case Buffer::Role::kFaults:
+      return {Usage::eStorageBuffer | Usage::eShaderDeviceAddress, mappable, Property::eHostCached};
     default:
       return {transfers | Usage::eStorageBuffer | Usage::eShaderDeviceAddress,
               {},
@@ -45,22 +47,20 @@ uint32_t memory_type(const vk::PhysicalDeviceMemoryProperties& memory, uint32_t 
 Buffer::Buffer(const Adapter& adapter, const vk::raii::Device& device, uint64_t bytes, Role role)
     : bytes_(bytes) {
   const Needs needs = needs_of(role);
+  const bool has_address = static_cast<bool>(needs.usage & Usage::eShaderDeviceAddress);
   buffer_ = vk::raii::Buffer(device, vk::BufferCreateInfo{.size = bytes, .usage = needs.usage});
   const vk::MemoryRequirements requirements = buffer_.getMemoryRequirements();
   const vk::MemoryAllocateFlagsInfo addressable{.flags =
                                                     vk::MemoryAllocateFlagBits::eDeviceAddress};
   memory_ = vk::raii::DeviceMemory(
       device,
-      vk::MemoryAllocateInfo{.pNext = role == Role::kTensors ? &addressable : nullptr,
+      vk::MemoryAllocateInfo{.pNext = has_address ? &addressable : nullptr,
                              .allocationSize = requirements.size,
                              .memoryTypeIndex = memory_type(adapter.handle.getMemoryProperties(),
                                                             requirements.memoryTypeBits, needs)});
   buffer_.bindMemory(*memory_, 0);
-  if (role == Role::kTensors) {
-    address_ = device.getBufferAddress({.buffer = *buffer_});
-  } else {
-    mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, bytes));
-  }
+  if (has_address) address_ = device.getBufferAddress({.buffer = *buffer_});
+  if (role != Role::kTensors) mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, bytes));
 }
 
 uint64_t tensor_heap_bytes(const Adapter& adapter) {

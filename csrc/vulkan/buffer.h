@@ -11,6 +11,7 @@ class Buffer {
     kTensors,    ///< On the device, and reached by address.
     kStaging,    ///< Mapped, and quick for the host to read.
     kArguments,  ///< Mapped, and quick for the device to read.
+    kFaults,     ///< Mapped, and reached by address.
   };
 
   Buffer(const Adapter& adapter, const vk::raii::Device& device, uint64_t bytes, Role role);

@@ -55,9 +55,7 @@ c10::DataPtr Memory::allocate(size_t bytes) {
     address = free_.take(rounded);
   }
   use_.allocated += rounded;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the host never follows it
-  return {reinterpret_cast<void*>(*address ^ kPointerTag), new Lease{this, *address, rounded},
-          &Lease::end, name_};
+  return {pointer_to(*address), new Lease{this, *address, rounded}, &Lease::end, name_};
 }
 
 void Memory::grow(uint64_t bytes) {

@@ -16,6 +16,11 @@ inline uint64_t address_of(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer) ^ kPointerTag;
 }
 
+inline void* pointer_to(uint64_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the host never follows it
+  return reinterpret_cast<void*>(address ^ kPointerTag);
+}
+
 /// A device's caching allocator. A device may allow only 4,096 allocations, so tensors share
 /// blocks. Freed memory is reused at once: the queue orders whatever touches the same addresses.
 /// Thread-safe.

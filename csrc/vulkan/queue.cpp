@@ -40,10 +40,12 @@ Queue::Queue(const Adapter& adapter, const vk::raii::Device& device)
                      .queueFamilyIndex = adapter.queue_family}),
       batches_(device, {.commandPool = *pool_, .commandBufferCount = kBatches}),
       arguments_(adapter, device, kBatches * kArgumentBytesPerBatch, Buffer::Role::kArguments),
+      fault_(adapter, device, sizeof(Fault), Buffer::Role::kFaults),
       set_layout_(nullptr),
       set_pool_(nullptr),
       sets_(nullptr),
       layout_(nullptr) {
+  fault() = {};
   const vk::DescriptorSetLayoutBinding binding{
       .descriptorType = kArgumentType, .descriptorCount = 1, .stageFlags = kCompute};
   set_layout_ = device.createDescriptorSetLayout({.bindingCount = 1, .pBindings = &binding});
@@ -111,6 +113,7 @@ void Queue::dispatch(vk::Pipeline pipeline, uint32_t groups, int64_t work,
                      std::span<const uint32_t> arguments, std::span<const Use> uses) {
   const std::scoped_lock lock(mutex_);
   const vk::raii::CommandBuffer& commands = begin_command(uses, work);
+  batch_.may_fault |= std::ranges::find(uses, fault_address(), &Use::address) != uses.end();
   if (std::exchange(batch_.pipeline, pipeline) != pipeline)
     commands.bindPipeline(vk::PipelineBindPoint::eCompute, pipeline);
   if (pushes_arguments(arguments.size_bytes(), features_)) {
@@ -159,6 +162,11 @@ void Queue::submit_locked() {
   check_alive();
   if (batch_.commands == 0) return;
   const vk::raii::CommandBuffer& commands = batches_[recording_ % kBatches];
+  if (batch_.may_fault) {
+    const vk::MemoryBarrier barrier{.srcAccessMask = AccessBit::eShaderWrite,
+                                    .dstAccessMask = AccessBit::eHostRead | AccessBit::eHostWrite};
+    commands.pipelineBarrier(Stage::eComputeShader, Stage::eHost, {}, barrier, {}, {});
+  }
   const vk::TimelineSemaphoreSubmitInfo ticket{.signalSemaphoreValueCount = 1,
                                                .pSignalSemaphoreValues = &recording_};
   try {
@@ -217,6 +225,15 @@ void Queue::wait_for_submitted() {
     last = recording_ - 1;
   }
   wait(last);
+}
+
+Fault Queue::take_fault() {
+  const std::scoped_lock lock(mutex_);
+  if (std::atomic_ref(fault().tag).load(std::memory_order_relaxed) == 0) return {};
+  // Later work may still be writing it, and would bring the same fault back once it is cleared.
+  submit_locked();
+  wait_for(recording_ - 1);
+  return std::exchange(fault(), {});
 }
 
 }  // namespace tk::vulkan

@@ -3,6 +3,7 @@
 #include <deque>
 #include <mutex>
 
+#include "engine/program.h"
 #include "vulkan/buffer.h"
 #include "vulkan/hazards.h"
 
@@ -42,6 +43,12 @@ class Queue {
   /// As synchronize(), but leaves alone what is only recorded.
   void wait_for_submitted();
 
+  /// The device address of the Fault that kernels leave. A dispatch names it among its uses.
+  [[nodiscard]] uint64_t fault_address() const { return fault_.address(); }
+  /// The Fault of the work that has been waited for, which has no tag if there was none. Only one
+  /// caller gets it.
+  Fault take_fault();
+
  private:
   // Enough batches that the device never runs dry, and few enough to bound the work queued.
   static constexpr size_t kBatches = 8;
@@ -52,6 +59,7 @@ class Queue {
   void wait_for(Ticket ticket);
   void destroy_retired(Ticket finished);
   void check_alive() const;
+  [[nodiscard]] Fault& fault() const { return *reinterpret_cast<Fault*>(fault_.mapped()); }
 
   const Features& features_;
   const vk::raii::Device& device_;
@@ -61,6 +69,7 @@ class Queue {
   vk::raii::CommandBuffers batches_;
 
   Buffer arguments_;  // a region for each batch
+  Buffer fault_;
   vk::raii::DescriptorSetLayout set_layout_;
   vk::raii::DescriptorPool set_pool_;
   vk::raii::DescriptorSets sets_;
@@ -74,6 +83,7 @@ class Queue {
     int64_t work = 0;
     uint32_t argument_bytes = 0;
     vk::Pipeline pipeline;
+    bool may_fault = false;
   } batch_;
   std::deque<std::pair<Ticket, vk::raii::Pipeline>> retired_;  // each with its last batch
   std::atomic<bool> lost_ = false;

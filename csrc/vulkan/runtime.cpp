@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "engine/fault.h"
 #include "engine/plan.h"
 #include "vulkan/compiler.h"
 #include "vulkan/exit.h"
@@ -51,6 +52,7 @@ class Device final : public Backend {
     });
   }
 
+  void* fault_record() override { return pointer_to(queue_.fault_address()); }
   Memory& allocator() override { return memory_; }
   Queue& queue() { return queue_; }
   Staging& staging() { return staging_; }
@@ -193,6 +195,7 @@ void upload(c10::DeviceIndex index, void* to, const void* from, size_t bytes) {
 void download(c10::DeviceIndex index, void* to, const void* from, size_t bytes) {
   const DriverCall call;
   device(index).staging().download(static_cast<std::byte*>(to), address_of(from), bytes);
+  raise_any(device(index).queue().take_fault());
 }
 
 void copy_bytes(c10::DeviceIndex index, void* to, const void* from, size_t bytes) {
@@ -209,7 +212,10 @@ void copy_bytes(c10::DeviceIndex index, void* to, const void* from, size_t bytes
 
 void synchronize(c10::DeviceIndex index) {
   const DriverCall call;
-  if (Device* const open = device_if_open(index)) open->queue().synchronize();
+  if (Device* const open = device_if_open(index)) {
+    open->queue().synchronize();
+    raise_any(open->queue().take_fault());
+  }
 }
 
 MemoryUse memory_use(c10::DeviceIndex index) {

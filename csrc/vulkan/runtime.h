@@ -28,6 +28,7 @@ bool is_forked();
 Backend& backend(c10::DeviceIndex index);
 
 void upload(c10::DeviceIndex index, void* to, const void* from, size_t bytes);
+/// Like synchronize(), it raises any Fault that a kernel has left.
 void download(c10::DeviceIndex index, void* to, const void* from, size_t bytes);
 /// Within one device.
 void copy_bytes(c10::DeviceIndex index, void* to, const void* from, size_t bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/backend.h"
+#include "engine/fault.h"
 
 namespace tk::test {
 
@@ -13,12 +14,18 @@ class HostBackend final : public Backend {
   /// Rounds up to whole vectors, as far as kernels may read, and no further.
   c10::Allocator& allocator() override;
 
+  void* fault_record() override { return &fault_; }
+  /// Raises any Fault that a kernel has left, once.
+  void raise_any_fault() { raise_any(std::exchange(fault_, {})); }
+
   /// What has been compiled.
   std::vector<Source> sources;
 
  private:
   std::unique_ptr<Kernel> compile(const Source& source) override;
   void launch(Kernel& kernel, const Launch& launch, std::span<const uint32_t> arguments) override;
+
+  alignas(kVectorBytes) Fault fault_;
 };
 
 }  // namespace tk::test
