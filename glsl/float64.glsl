@@ -129,6 +129,7 @@ double op_log10(double a) {
 }
 #endif
 
+#if USES_pow
 double op_pow(double x, double y) {
   if (y == 0.0lf || x == 1.0lf || (x == -1.0lf && isinf(y))) return 1.0lf;
   bool whole = trunc(y) == y;
@@ -140,3 +141,4 @@ double op_pow(double x, double y) {
                                                    : dvec2(rough, 0.0lf));
   return whole && trunc(0.5lf * y) != 0.5lf * y ? with_sign_of(magnitude, x) : magnitude;
 }
+#endif

@@ -1,17 +1,5 @@
 // The kin of exp and log, for a Real.
 
-#if NEEDS_SIGMOID
-// From e^-|a|, which cannot overflow, so that the divisor is between 1 and 2.
-precise Real op_sigmoid(Real a) {
-  Real small = op_exp(-abs(a));
-  Real sum = Real(1) + small;
-  Real numerator = a < Real(0) ? small : Real(1);
-  return sum == Real(1) ? numerator : moderate_quotient(numerator, sum);
-}
-
-precise Real op_silu(Real a) { return a * op_sigmoid(a); }
-#endif
-
 #if NEEDS_EXPM1
 // e^r - 1, for r up to (ln 2) / 2 in size.
 precise Real small_expm1(Real r) { return fma(r * r, expm1_series(r), r); }
@@ -49,6 +37,20 @@ precise Real op_exp2(Real a) {
   Real whole = roundEven(bounded);
   return times_power_of_two(Real(1) + small_expm1((bounded - whole) * Real(LN_OF_2)), int(whole));
 }
+#endif
+
+#if NEEDS_SIGMOID
+// From e^-|a|, which cannot overflow, so that the divisor is between 1 and 2.
+precise Real op_sigmoid(Real a) {
+  int exponent;
+  Real p = reduced_expm1(op_maximum(-abs(a), BY_WIDTH(-110, -750)), exponent);
+  Real small = times_power_of_two(Real(1) + p, exponent);
+  Real sum = Real(1) + small;
+  Real numerator = a < Real(0) ? small : Real(1);
+  return sum == Real(1) ? numerator : moderate_quotient(numerator, sum);
+}
+
+precise Real op_silu(Real a) { return a * op_sigmoid(a); }
 #endif
 
 #if NEEDS_TANH

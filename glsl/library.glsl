@@ -9,7 +9,7 @@
 #endif
 #endif
 
-#if NEEDS_SIGMOID || NEEDS_EXPM1 || NEEDS_LOG1P
+#if NEEDS_EXPM1 || NEEDS_LOG1P
 #include "glsl/hyperbolic.glsl"
 #endif
 #if NEEDS_SIN

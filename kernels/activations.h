@@ -35,8 +35,9 @@ inline precise Number ramp_to_six(Number x) {
 inline precise Number op_hardsigmoid(Number x) { return ramp_to_six(x) * SIXTH; }
 inline precise Number op_hardswish(Number x) { return x * ramp_to_six(x) * SIXTH; }
 
+// PyTorch's sixth is a float's here, on every device.
 inline precise Number op_hardsigmoid_backward(Number gradient, Number x) {
-  return abs(x) < Number(3) ? gradient * SIXTH : Number(0);
+  return abs(x) < Number(3) ? gradient * Number(float_from_bits(0x3e2aaaabu)) : Number(0);
 }
 
 inline precise Number op_hardswish_backward(Number gradient, Number x) {

@@ -10,7 +10,8 @@
 #define NEEDS_TANH (USES_tanh || NEEDS_GELU_TANH || NEEDS_MISH)
 #define NEEDS_SINH (USES_sinh || USES_cosh)
 #define NEEDS_EXP2 (USES_exp2 || USES_logaddexp2)
-#define NEEDS_EXPM1 (USES_expm1 || USES_elu || NEEDS_TANH || NEEDS_SINH || NEEDS_EXP2)
+#define NEEDS_EXPM1 \
+  (USES_expm1 || USES_elu || NEEDS_SIGMOID || NEEDS_TANH || NEEDS_SINH || NEEDS_EXP2)
 
 #define NEEDS_ASINH (USES_asinh || USES_acosh || USES_atanh)
 #define NEEDS_LOG1P \

@@ -67,6 +67,7 @@ inline float unscale(Scaled value) {
   return result;
 }
 
+#if USES_pow || USES_pow_narrow
 // What a finite x < 0 sets in the bits of |x|^y: the sign, nothing, or all of a NaN.
 inline uint negative_base_bits(float y) {
   return (trunc(y) != y ? 0x7fffffffu : 0u) | (trunc(0.5f * y) != 0.5f * y ? 0x80000000u : 0u);
@@ -116,3 +117,4 @@ inline float op_pow_narrow(float x, float y) {
   exponent = y * (abs(n) < 0.0625f ? series : rough_log2(abs(x)));
   return special_power(rough_exp2(exponent), x, y, negative);
 }
+#endif

@@ -11,6 +11,7 @@ inline Number op_floor(Number a) { return floor(a); }
 inline Number op_ceil(Number a) { return ceil(a); }
 inline Number op_reciprocal(Number a) { return op_div(Number(1), a); }
 
+#if USES_div_floor
 // Python's floor division: through the exact remainder, since a / b may round up to an integer.
 inline Number op_div_floor(Number a, Number b) {
   const Number zero = Number(0);
@@ -29,6 +30,7 @@ inline Number op_div_floor(Number a, Number b) {
   Number below = floor(whole);
   return op_sub(whole, below) > Number(0.5f) ? below + Number(1) : below;
 }
+#endif
 
 // Starts from the nearer end, so that weights of 0 and 1 are exact.
 inline Number op_lerp(Number from, Number to, Number weight) {

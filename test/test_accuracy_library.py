@@ -34,7 +34,7 @@ ACTIVATIONS = {
     **{
         name: getattr(functional, name)
         for name in words("relu relu6 leaky_relu hardswish hardsigmoid hardshrink softshrink")
-        + words("gelu silu mish softplus elu selu")
+        + words("gelu silu mish softplus elu selu celu logsigmoid")
     },
     "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
     "sigmoid": torch.sigmoid,

@@ -65,6 +65,8 @@ def reference(overload, arguments, device):
             arguments,
         )
     want = call(twin, move(arguments, "cpu"))
+    if device != "cpu" and name == "log_sigmoid" and not isinstance(want, type):
+        return torch.empty_like(arguments["self"]).copy_(want)  # the CPU's is always contiguous
     rounds_once = name in ("rsqrt", "addcmul", "addcdiv", "lerp", "div", "floor_divide")
     if device == "cpu" or not rounds_once or isinstance(want, type) or widened(want) is want:
         return want

@@ -40,9 +40,11 @@ bool any_tensor(const Overload& overload, c10::Stack& stack, const Predicate& ho
   return found;
 }
 
-/// Whether aten builds this overload from others above autograd, so that no back end sees it.
+/// Whether aten builds this overload from others above autograd, so that no back end sees it. A
+/// few, such as silu_backward, are built so only for devices that have no kernel, and do not count.
 inline bool is_composite(const c10::OperatorHandle& op) {
-  return op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
+  return op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd) &&
+         !op.hasKernelForDispatchKey(c10::DispatchKey::CPU);
 }
 
 /// Whether a door needs a kernel under this overload's aten name.

@@ -62,6 +62,16 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   run(std::move(call), stack);
 }
 
+// aten's composite for devices with no kernel would run at autograd's key, ahead of ours. It is
+// kept for when the call is itself differentiated, since there is no other formula for that.
+torch::CppFunction past_composite(const Overload& overload) {
+  return boxed(DispatchKey::AutogradOther, [&overload](auto& op, auto keys, auto& stack) {
+    if (needs_autograd(overload, stack))
+      return op.callBoxedForDispatchKey(DispatchKey::CompositeImplicitAutograd, stack);
+    op.redispatchBoxed(keys & c10::after_autograd_keyset, &stack);
+  });
+}
+
 // torch.jit.trace records no convolution, only the _convolution that aten makes of it.
 void convolve(const c10::OperatorHandle& op, c10::Stack* stack) {
   if (!c10::impl::tls_is_dispatch_key_included(DispatchKey::Tracer)) return on_host(op, stack);
@@ -141,6 +151,15 @@ TORCH_LIBRARY_FRAGMENT(aten, m) {
     for (const ForeignKind& kind : kForeignKinds) {
       if (op->hasKernelForDispatchKey(kind.alone))
         m.impl(c10::toString(name).c_str(), refusal(kind));
+    }
+  }
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradOther, m) {
+  for (const Overload& overload : overloads()) {
+    if (reaches_devices(overload, Operator::kOnVulkan) &&
+        overload.twin.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd)) {
+      m.impl(overload.full_name().c_str(), past_composite(overload));
     }
   }
 }

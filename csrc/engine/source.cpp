@@ -199,7 +199,6 @@ class Generator {
   std::string application(const Node& node) {
     const std::string arguments = "v" + c10::Join(", v", node.arguments);
     if (node.function.empty()) return arguments;
-    constants_ << "#define USES_" << node.function << " 1\n";
     constexpr size_t kLongName = 60;
     if (source_.name.size() < kLongName) source_.name += "_" + node.function;
     functions_.insert(node.function);

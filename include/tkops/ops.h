@@ -821,6 +821,11 @@ inline at::Tensor hardtanh_(const at::Tensor& self, const at::Scalar& min_val = 
   return detail::call(kOp, self, min_val, max_val);
 }
 
+inline at::Tensor isfinite(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::isfinite", "");
+  return detail::call(kOp, self);
+}
+
 inline at::Tensor isinf(const at::Tensor& self) {
   static const auto kOp = detail::find("tk::isinf", "");
   return detail::call(kOp, self);
@@ -997,6 +1002,16 @@ inline at::Tensor log2_(const at::Tensor& self) {
 inline at::Tensor log_(const at::Tensor& self) {
   static const auto kOp = detail::find("tk::log_", "");
   return detail::call(kOp, self);
+}
+
+inline at::Tensor log_sigmoid(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log_sigmoid", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor log_sigmoid_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::log_sigmoid", "out");
+  return detail::call(kOp, self, out);
 }
 
 inline at::Tensor logical_and(const at::Tensor& self, const at::Tensor& other) {
@@ -1239,6 +1254,26 @@ inline at::Tensor mul_(const at::Tensor& self, const at::Scalar& other) {
   return detail::call(kOp, self, other);
 }
 
+inline at::Tensor nan_to_num(const at::Tensor& self, std::optional<double> nan = {},
+                             std::optional<double> posinf = {}, std::optional<double> neginf = {}) {
+  static const auto kOp = detail::find("tk::nan_to_num", "");
+  return detail::call(kOp, self, nan, posinf, neginf);
+}
+
+inline at::Tensor nan_to_num_out(const at::Tensor& out, const at::Tensor& self,
+                                 std::optional<double> nan = {}, std::optional<double> posinf = {},
+                                 std::optional<double> neginf = {}) {
+  static const auto kOp = detail::find("tk::nan_to_num", "out");
+  return detail::call(kOp, self, nan, posinf, neginf, out);
+}
+
+inline at::Tensor nan_to_num_(const at::Tensor& self, std::optional<double> nan = {},
+                              std::optional<double> posinf = {},
+                              std::optional<double> neginf = {}) {
+  static const auto kOp = detail::find("tk::nan_to_num_", "");
+  return detail::call(kOp, self, nan, posinf, neginf);
+}
+
 inline at::Tensor ne(const at::Tensor& self, const at::Tensor& other) {
   static const auto kOp = detail::find("tk::ne", "Tensor");
   return detail::call(kOp, self, other);
@@ -1350,6 +1385,16 @@ inline at::Tensor relu(const at::Tensor& self) {
 inline at::Tensor relu_out(const at::Tensor& out, const at::Tensor& self) {
   static const auto kOp = detail::find("tk::relu", "out");
   return detail::call(kOp, self, out);
+}
+
+inline at::Tensor relu6(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::relu6", "");
+  return detail::call(kOp, self);
+}
+
+inline at::Tensor relu6_(const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::relu6_", "");
+  return detail::call(kOp, self);
 }
 
 inline at::Tensor relu_(const at::Tensor& self) {

@@ -5,6 +5,8 @@
 #include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 
+#include <regex>
+
 #include "cuda/compiler.h"
 #include "idle_backend.h"
 #include "ops/execute.h"
@@ -110,7 +112,11 @@ testing::AssertionResult agrees(Backend& backend, const std::string& name,
 testing::AssertionResult compiles_without_spills(const Source& source, int architecture,
                                                  const cuda::Nvrtc& nvrtc) {
   const std::string log = cuda::compile(source, architecture, nvrtc).log;
-  if (log.find(" 0 bytes stack frame, 0 bytes spill stores") != std::string::npos)
+  // CUDA's sin, cos and tan keep an array on the stack, for arguments that are huge.
+  const bool has_array =
+      source.uses_complex || std::regex_search(source.constants, std::regex("USES_(sin|cos|tan) "));
+  if (log.find(has_array ? " 0 bytes spill stores"
+                         : " 0 bytes stack frame, 0 bytes spill stores") != std::string::npos)
     return testing::AssertionSuccess();
   return testing::AssertionFailure() << log << source.constants;
 }

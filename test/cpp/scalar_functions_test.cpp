@@ -3,34 +3,51 @@
 
 #include "amd_backend.h"
 #include "calls.h"
+#include "fuse/recording.h"
 #include "ops/call.h"
 
 namespace tk::test {
 namespace {
 
-// The first overload of each operator, if it takes nothing but tensors and defaults.
-std::vector<const Overload*> tensor_overloads() {
+constexpr int64_t kElements = 200;
+
+// Defaults stay. Other numbers are a half, and other flags false.
+std::optional<c10::Stack> sample(const Overload& overload, ScalarType dtype,
+                                 const std::function<at::Tensor(size_t)>& operand) {
+  c10::Stack arguments;
+  for (const c10::Argument& argument : overload.twin.schema().arguments()) {
+    const std::string type = argument.type()->annotation_str();
+    if (argument.name() == "condition" || argument.name() == "mask") {
+      arguments.emplace_back(random({kElements}, at::kBool));
+    } else if (argument.name() == "buffer") {
+      arguments.emplace_back(arguments.back().toTensor().abs().neg().exp());
+    } else if (type == "Tensor" || type == "Optional[Tensor]") {
+      arguments.emplace_back(argument.name() == "value" ? random({}, dtype)
+                                                        : operand(arguments.size()));
+    } else if (const auto& given = argument.default_value()) {
+      arguments.push_back(*given);
+    } else if (type == "number" || type == "bool") {
+      arguments.push_back(type == "bool" ? c10::IValue(false) : c10::IValue(0.5));
+    } else {
+      return std::nullopt;
+    }
+  }
+  return arguments;
+}
+
+// The first overload of each elementwise operator that accelerate() takes over, or does not.
+std::vector<const Overload*> elementwise_overloads(bool accelerated) {
   std::vector<const Overload*> found;
   for (const Overload& overload : overloads()) {
-    const bool first = found.empty() || found.back()->op != overload.op;
-    if (first && overload.written < 0 && overload.op->traits <= Operator::kTakesNumbers &&
-        overload.op->has(Operator::kNamed) && !overload.op->has(Operator::kMixes)) {
+    const Operator& op = *overload.op;
+    const bool first = found.empty() || found.back()->op != &op;
+    if (first && overload.written < 0 && op.traits <= Operator::kTakesNumbers &&
+        !op.has(Operator::kMixes) && op.has(Operator::kAccelerated) == accelerated &&
+        std::holds_alternative<Value (*)(Formula&)>(op.meaning)) {
       found.push_back(&overload);
     }
   }
   return found;
-}
-
-c10::Stack sample(const Overload& overload, ScalarType dtype) {
-  c10::Stack arguments;
-  for (const c10::Argument& argument : overload.twin.schema().arguments()) {
-    if (argument.type()->annotation_str().find("Tensor") == std::string::npos) break;
-    const bool is_mask = argument.name() == "condition" || argument.name() == "mask";
-    arguments.emplace_back(
-        random(argument.name() == "value" ? c10::IntArrayRef() : c10::IntArrayRef({200}),
-               is_mask ? at::kBool : dtype));
-  }
-  return arguments;
 }
 
 bool aten_takes(const Overload& overload, const c10::Stack& arguments) {
@@ -50,7 +67,8 @@ TEST_P(ScalarFunctions, AgreeWithAten) {
   const Overload& overload = *GetParam();
   for (const ScalarType dtype : {at::kLong, at::kFloat, at::kComplexDouble}) {
     SCOPED_TRACE(dtype);
-    const c10::Stack arguments = sample(overload, dtype);
+    const c10::Stack arguments =
+        sample(overload, dtype, [&](size_t) { return random({kElements}, dtype); }).value();
     if (aten_takes(overload, arguments)) {
       EXPECT_TRUE(agrees(backend, overload.full_name(), arguments,
                          /*ulps=*/c10::isComplexType(dtype) ? 16 : 4));
@@ -62,8 +80,45 @@ TEST_P(ScalarFunctions, AgreeWithAten) {
     EXPECT_NO_THROW(std::ignore = compiles_without_spills(source, 90));
 }
 
-INSTANTIATE_TEST_SUITE_P(Host, ScalarFunctions, testing::ValuesIn(tensor_overloads()),
+INSTANTIATE_TEST_SUITE_P(Host, ScalarFunctions, testing::ValuesIn(elementwise_overloads(true)),
                          [](const auto& info) { return info.param->name; });
+
+class FusedScalarFunctions : public testing::TestWithParam<ScalarType> {};
+
+// The other operators read the same few inputs and are fused, since a kernel each would take
+// minutes.
+TEST_P(FusedScalarFunctions, AgreeWithAten) {
+  static HostBackend backend;
+  const ScalarType dtype = GetParam();
+  const auto recording =
+      std::make_shared<Recording>([](c10::Device) -> Backend* { return &backend; });
+  const std::array inputs{random({kElements}, dtype), random({kElements}, dtype)};
+  if (dtype == at::kLong) inputs.front().clamp_max_(80);  // ATen's sinh overflows too soon
+  std::vector<std::tuple<std::string, at::Tensor, at::Tensor>> results;
+  for (const Overload* overload : elementwise_overloads(false)) {
+    auto stack = sample(*overload, dtype, [&](size_t place) { return inputs.at(place % 2); });
+    if (!stack || !overload->op->has(Operator::kFused) || !aten_takes(*overload, *stack)) continue;
+    const std::shared_ptr<Call> call = describe(*overload, *stack, c10::kCPU);
+    if (call->error) {
+      EXPECT_THROW(call->raise_any_error(), Unsupported) << overload->name;
+      continue;
+    }
+    c10::Stack reference = *stack;
+    overload->call_twin(reference);
+    if (!recording->record(call, *stack)) *stack = {run_on(backend, *overload, *stack)};
+    results.emplace_back(overload->name, stack->back().toTensor(), reference.back().toTensor());
+  }
+  recording->flush();
+  EXPECT_GT(results.size(), 10);
+  for (const auto& [name, got, want] : results)
+    EXPECT_TRUE(matches(got, want, /*ulps=*/c10::isComplexType(dtype) ? 16 : 8)) << name;
+  for (const Source& source : std::exchange(backend.sources, {}))
+    EXPECT_TRUE(compiles_without_spills(source, 90));
+}
+
+INSTANTIATE_TEST_SUITE_P(Host, FusedScalarFunctions,
+                         testing::Values(at::kLong, at::kFloat, at::kDouble, at::kComplexFloat),
+                         [](const auto& info) { return c10::toString(info.param); });
 
 TEST(Amd, CompilesTheMathLibraryWithoutSpills) {
   for (AmdBackend& backend : amd_backends()) {
@@ -76,6 +131,17 @@ TEST(Amd, CompilesTheMathLibraryWithoutSpills) {
     }
     EXPECT_TRUE(backend.has_no_spills());
   }
+}
+
+TEST(Amd, CompilesTheLongerFunctionsWithoutSpills) {
+  AmdBackend backend("navi21");
+  for (const ScalarType dtype : {at::kFloat, at::kDouble}) {
+    const at::Tensor x = random({9001}, dtype);
+    for (const char* name : {"sigmoid", "gelu", "mish", "tan", "erfinv"})
+      run_on(backend, overload_named(name), {x});
+    run_on(backend, overload_named("remainder.Tensor"), {x, x});
+  }
+  EXPECT_TRUE(backend.has_no_spills());
 }
 
 // RADV's float controls are independent only for 32 bits.

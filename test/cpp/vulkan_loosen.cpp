@@ -54,6 +54,7 @@ class Loosener {
     section.insert(section.end(), words.begin(), words.end());
     if (!is_loose) return;
 
+    if (float_ == 0) append(declarations_, spv::OpTypeFloat, {float_ = next_++, 32});
     const Id type = words[1];
     if (type != float_ && type != double_) throw std::logic_error("only scalars can be loosened");
     // Doubles need be no more exact than floats.

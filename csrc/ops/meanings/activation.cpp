@@ -1,5 +1,7 @@
 // The formulas are in kernels/activations.h. relu and hardtanh are clamps, in selection.cpp.
 
+#include <ATen/ExpandUtils.h>
+
 #include <cmath>
 
 #include "ops/meanings/elementwise.h"
@@ -95,16 +97,39 @@ Value leaky_relu(Formula& f) {
 }
 
 Value leaky_relu_backward(Formula& f) {
-  if (f.option("self_is_result")->toBool()) check_slope_of_result(f, 2);
+  if (f.option("self_is_result", false)) check_slope_of_result(f, 2);
   const ScalarType dtype = gradient_dtype(f);
   return f.apply("leaky_relu", dtype, {f.read(1, dtype), f.read(0, dtype), parameter(f, 2, dtype)});
 }
 
+// These take no promotion, and their result has the shape of `like`.
+void check_alike(Formula& f, int like, std::initializer_list<int> others) {
+  for (const int other : others) {
+    f.check(f.dtype(other) == f.dtype(like), "expected tensors of one dtype, but got ",
+            f.dtype(like), " and ", f.dtype(other));
+    if (!at::is_expandable_to(f.tensor(other).sizes(), f.tensor(like).sizes()))
+      f.refuse("its tensors broadcast to a larger shape; expand() them first");
+  }
+}
+
 Value prelu(Formula& f) {
-  const ScalarType dtype = f.dtype(0);
-  f.check(f.dtype(1) == dtype, "expected a weight of dtype ", dtype, ", but got ", f.dtype(1));
+  check_alike(f, 0, {1});
+  allocates_like(f, 0);
   const Value self = read_input(f);
-  return f.apply("leaky_relu", dtype, {self, self, f.read(1, dtype)});
+  return f.apply("leaky_relu", f.dtype(0), {self, self, f.read(1, f.dtype(0))});
+}
+
+void prelu_backward(Formula& f) {
+  check_alike(f, 1, {0, 2});
+  const ScalarType dtype = gradient_dtype(f);
+  const Value self = f.read(1, dtype);
+  const Value weight = f.read(2, dtype);
+  const Value gradient = f.read(0, dtype);
+  const Value zero = f.constant(0, dtype);
+  f.give(0, f.apply("leaky_relu", dtype, {self, gradient, weight}));
+  f.give(1, f.apply("where", dtype,
+                    {f.apply("gt", at::kBool, {self, zero}), zero,
+                     f.apply("mul", dtype, {self, gradient})}));
 }
 
 Value hardtanh_backward(Formula& f) {
@@ -153,14 +178,47 @@ Value elu(Formula& f) {
       {read_input(f), parameter(f, 1, dtype), parameter(f, 2, dtype), parameter(f, 3, dtype)});
 }
 
+Value celu(Formula& f) {
+  const ScalarType dtype = f.dtype(0);
+  f.check(!f.equals(1, 0), "ZeroDivisionError: alpha cannot be 0 for CELU");
+  const Derive inverse = [](const c10::Scalar& alpha) { return c10::Scalar(1 / alpha.toDouble()); };
+  return apply_math(f, kFew, "elu", dtype,
+                    {read_input(f), parameter(f, 1, dtype), f.constant(1, wide(dtype)),
+                     f.checked_scalar(1, wide(dtype), inverse)});
+}
+
 Value elu_backward(Formula& f) {
   constexpr int kSaved = 5;
-  const bool from_result = f.option("is_result")->toBool();
+  const bool from_result = f.option("is_result", false);
   if (from_result) check_slope_of_result(f, 1);
   const ScalarType dtype = gradient_dtype(f, kSaved);
   return apply_math(f, kFew, from_result ? "elu_backward_from_result" : "elu_backward", dtype,
                     {f.read(0, dtype), f.read(kSaved, dtype), parameter(f, 1, dtype),
                      parameter(f, 2, dtype), parameter(f, 3, dtype)});
+}
+
+// The second result is for the backward operator, which needs it only on the CPU.
+void log_sigmoid_forward(Formula& f) {
+  const ScalarType dtype = f.dtype(0);
+  const Value self = read_input(f);
+  if (f.device().is_cpu()) {
+    f.set_contiguous();
+    f.give(1, f.apply("exp", dtype, {f.apply("neg", dtype, {f.apply("abs", dtype, {self})})}));
+  } else {
+    allocates_like(f, 0);
+    f.result(1, dtype, {0});
+  }
+  f.give(0, f.apply_costly("log_sigmoid", dtype, {self}));
+}
+
+Value log_sigmoid_backward(Formula& f) {
+  check_alike(f, 0, {1});
+  const ScalarType dtype = gradient_dtype(f);
+  f.walk(f.tensor(0).sizes());  // which the buffer has no part in
+  f.set_out_dtype(Formula::OutDtype::kSame);
+  allocates_like(f, 0);
+  const Value self = f.read(1, dtype);
+  return f.apply_costly("log_sigmoid_backward", dtype, {f.read(0, dtype), self});
 }
 
 }  // namespace
@@ -172,6 +230,7 @@ Rows activation_rows() {
       {"leaky_relu", kTensors, leaky_relu, kPublic},
       {"leaky_relu_backward", kGradients, leaky_relu_backward},
       {"_prelu_kernel", "default", prelu},
+      {"_prelu_kernel_backward", "default", prelu_backward},
       {"hardtanh_backward", kGradients, hardtanh_backward},
       {"hardsigmoid", kTensors, plain<kFew>, kPublic},
       {"hardsigmoid_backward", kGradients, plain_backward<kFew>},
@@ -193,6 +252,10 @@ Rows activation_rows() {
       {"softplus_backward", kGradients, softplus_backward},
       {"elu", kTensors, elu, kPublic},
       {"elu_backward", kGradients, elu_backward},
+      {"celu", "default", celu},
+      {"log_sigmoid", kTensors, kFromParts, kNamed},
+      {"log_sigmoid_forward", "default output", log_sigmoid_forward},
+      {"log_sigmoid_backward", kGradients, log_sigmoid_backward},
   };
 }
 

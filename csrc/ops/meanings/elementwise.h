@@ -2,6 +2,7 @@
 
 // What the meanings of elementwise operators share.
 
+#include "ops/layout.h"
 #include "ops/meanings/groups.h"
 
 namespace tk {
@@ -42,6 +43,12 @@ inline Value read_unpromoted(Formula& f, int kinds) {
 inline void copies_to_out(Formula& f) {
   f.set_out_dtype(Formula::OutDtype::kSame);
   if (f.out() != nullptr) f.set_contiguous();
+}
+
+/// For an operator whose result aten makes with empty_like(), unless it is given one.
+inline void allocates_like(Formula& f, int argument) {
+  if (f.out() == nullptr)
+    f.set_strides(strides_like(f.tensor(argument), c10::MemoryFormat::Preserve));
 }
 
 /// `op_<name>` of one argument, with integers promoted to the default floating-point dtype.

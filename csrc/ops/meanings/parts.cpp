@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "engine/source.h"
-#include "ops/layout.h"
 #include "ops/meanings/elementwise.h"
 
 namespace tk {
@@ -74,6 +73,28 @@ Value is_infinity(Formula& f, double infinity) {
 Value isposinf(Formula& f) { return is_infinity(f, INFINITY); }
 Value isneginf(Formula& f) { return is_infinity(f, -INFINITY); }
 
+double largest(ScalarType dtype) {
+  return AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, dtype, "nan_to_num", [] {
+    return static_cast<double>(std::numeric_limits<scalar_t>::max());
+  });
+}
+
+Value nan_to_num(Formula& f) {
+  const ScalarType dtype = f.dtype(0);
+  require_computable(f, dtype, ~0);
+  if (!is_computable(dtype)) f.refuse(c10::str("tkops has no kernels for '", dtype, "'"));
+  const Value self = read_unpromoted(f, ~0);
+  allocates_like(f, 0);
+  if (is_exact(dtype)) return self;
+  const ScalarType part = c10::toRealValueType(dtype);
+  const auto replacement = [&](std::string_view name, double otherwise) {
+    return f.constant(f.option(name, otherwise), part);
+  };
+  return f.apply("nan_to_num", dtype,
+                 {self, replacement("nan", 0.0), replacement("posinf", largest(part)),
+                  replacement("neginf", -largest(part))});
+}
+
 }  // namespace
 
 Rows parts_rows() {
@@ -90,8 +111,10 @@ Rows parts_rows() {
       {"nextafter", kTensors, nextafter},
       {"isnan", kTensors, classify, kPublic},
       {"isinf", kTensors, classify, kPublic},
+      {"isfinite", "default", kFromParts, kNamed},
       {"isposinf", kTensors, isposinf, kPublic},
       {"isneginf", kTensors, isneginf, kPublic},
+      {"nan_to_num", kTensors, nan_to_num, kPublic},
   };
 }
 

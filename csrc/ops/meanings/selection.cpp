@@ -8,7 +8,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "ops/layout.h"
 #include "ops/meanings/elementwise.h"
 #include "ops/probe.h"
 
@@ -130,7 +129,7 @@ Value relu(Formula& f) {
 
 Value hardtanh(Formula& f) {
   check_not_bool(f);
-  if (f.out() == nullptr) f.set_strides(strides_like(f.tensor(0), c10::MemoryFormat::Preserve));
+  allocates_like(f, 0);
   return bounded(f, 1, 2, /*promotes=*/false);
 }
 
@@ -173,6 +172,7 @@ Rows selection_rows() {
       {"clamp_min", kBounds, clamp_min, kEveryDoor},
       {"clamp_max", kBounds, clamp_max, kEveryDoor},
       {"relu", kTensors, relu, kPublic},
+      {"relu6", "default", kFromParts, kNamed},
       {"hardtanh", kTensors, hardtanh, kPublic},
       {"where", "self ScalarOther ScalarSelf Scalar self_out", where, kEveryDoor},
       {"masked_fill", kTensorOrScalar, masked_fill, kEveryDoor},

@@ -42,6 +42,38 @@ Value of_two(Formula& f, ScalarType dtype) {
 Value of_two_floats(Formula& f) { return of_two(f, f.promote({0, 1})); }
 Value of_two_numbers(Formula& f) { return of_two(f, floating(f.promote({0, 1}))); }
 
+// The bounds of logit's argument. Without an `eps`, or with a negative one, there are none.
+std::optional<std::array<Value, 2>> logit_bounds(Formula& f, ScalarType dtype) {
+  const double eps = f.option("eps", -1.0);
+  if (eps < 0) return std::nullopt;
+  check_fits(eps, wide(dtype));
+  const Value low = f.constant(eps, wide(dtype));
+  return std::array{low, f.apply("sub", wide(dtype), {f.constant(1, wide(dtype)), low})};
+}
+
+Value logit(Formula& f) {
+  const ScalarType dtype = floating(f.dtype(0));
+  f.require(dtype, kReals);
+  f.depends_on_position();
+  const Value self = f.read(0, dtype);
+  const auto bounds = logit_bounds(f, dtype);
+  return bounds ? f.apply_costly("bounded_logit", dtype, {self, bounds->front(), bounds->back()})
+                : f.apply_costly("logit", dtype, {self});
+}
+
+Value logit_backward(Formula& f) {
+  const ScalarType dtype = f.promote({0, 1});
+  f.require(dtype, kReals);
+  f.depends_on_position();
+  const Value gradient = f.read(0, dtype);
+  const Value self = f.read(1, dtype);
+  const auto bounds = logit_bounds(f, dtype);
+  const auto [low, high] =
+      bounds ? *bounds : std::array{f.constant(0, wide(dtype)), f.constant(1, wide(dtype))};
+  return f.apply("logit_backward", dtype,
+                 {gradient, self, low, high, f.constant(bounds ? 0.0 : NAN, wide(dtype))});
+}
+
 }  // namespace
 
 Rows transcendental_rows() {
@@ -73,6 +105,8 @@ Rows transcendental_rows() {
       {"logaddexp2", kTensors, of_two_floats},
       {"xlogy", "Tensor Scalar_Other Scalar_Self OutTensor OutScalar_Other OutScalar_Self",
        of_two_numbers},
+      {"logit", kTensors, logit},
+      {"logit_backward", kGradients, logit_backward},
   };
 }
 
