@@ -5,50 +5,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/cuts.h"
 #include "engine/families/families.h"
 #include "engine/handover.h"
 #include "engine/stages.h"
-#include "engine/work.h"
 
 namespace tk {
 namespace {
 
 using Kind = Node::Kind;
-
-// Cuts fall on a multiple of this, so that both pieces keep the whole's alignment.
-constexpr int64_t kCutMultiple = kVectorBytes;
-
-// The dim to halve if the program is beyond a kernel's 32-bit offsets.
-std::optional<size_t> oversized_dim(const Program& program, const Limits& limits) {
-  const auto operands = program.operands();
-  const auto fits = [&](const Node* node) { return program.extent(*node) <= limits.max_offset; };
-  if (program.numel() <= limits.max_offset / 2 && std::ranges::all_of(operands, fits)) {
-    return std::nullopt;
-  }
-  DimVector reach(program.sizes.size());
-  for (size_t dim = 0; dim < reach.size(); ++dim) {
-    int64_t stride = 1;
-    for (const Node* node : operands) stride = std::max(stride, node->operand.strides[dim]);
-    reach[dim] = (program.sizes[dim] - 1) * stride;
-  }
-  return std::ranges::max_element(reach) - reach.begin();
-}
-
-// The dim to halve if the program is too much for one launch.
-std::optional<size_t> dim_to_cut(const Program& program, const DimOrder& order,
-                                 const Limits& limits) {
-  const auto dim = overworked_dim(program, order, limits);
-  return dim ? dim : oversized_dim(program, limits);
-}
-
-std::array<Program, 2> halves(const Program& program, size_t dim) {
-  const int64_t size = program.sizes[dim];
-  const int64_t cut = size > 2 * kCutMultiple ? round_up(size / 2, kCutMultiple) : size / 2;
-  std::array pieces{program, program};
-  pieces[0].narrow(dim, 0, cut);
-  pieces[1].narrow(dim, cut, size - cut);
-  return pieces;
-}
 
 // A row of one term is its own total.
 void skip_reductions(Program& program) {
@@ -58,11 +23,6 @@ void skip_reductions(Program& program) {
             .arguments = {program.nodes[node.arguments.front()].arguments[node.part]}};
   }
   program.prune();
-}
-
-// Reductions walk memory in the order of their largest input.
-DimOrder reading_order(const Program& program) {
-  return order_of(program, *program.operands()[program.largest_input()]);
 }
 
 }  // namespace
@@ -81,9 +41,13 @@ void Plan::add(Program program) {
   if (program.reduced_numel() == 1) skip_reductions(program);
   const int64_t scratch_before = scratch_in_use_;
   const int stages = Stages(program.nodes).count();
-  TORCH_INTERNAL_ASSERT(program.reduced_numel() == 1 || !program.has(Kind::kStore));
+  TORCH_INTERNAL_ASSERT(!program.has(Kind::kReduce) || !program.has(Kind::kStore));
   const auto per_row = [&](int output) { return program.per_row(program.nodes[output]); };
-  if (stages == 0) {
+  if (program.has(Kind::kScan)) {
+    add_scan(std::move(program));
+  } else if (program.has(Kind::kSort)) {
+    add_sort(std::move(program));
+  } else if (stages == 0) {
     add_elementwise(std::move(program));
   } else if (stages == 1 && std::ranges::all_of(program.find(Kind::kOutput), per_row)) {
     add_reduction(program);
@@ -170,6 +134,14 @@ void Plan::add_row_program(const Program& program) {
 void Plan::reserve(int64_t bytes) {
   scratch_in_use_ += bytes;
   scratch_bytes_ = std::max(scratch_bytes_, scratch_in_use_);
+}
+
+Operand Plan::reserve_array(ScalarType dtype, c10::IntArrayRef sizes, const DimOrder& order) {
+  Operand array{.buffer = kScratch, .offset = scratch_in_use_, .strides = DimVector(sizes.size())};
+  int64_t bytes = element_size(dtype);
+  for (const size_t dim : order) array.strides[dim] = std::exchange(bytes, bytes * sizes[dim]);
+  reserve(round_up(bytes, kVectorBytes));
+  return array;
 }
 
 void Plan::run(std::span<const void* const> buffers, std::span<const Words> constants) const {

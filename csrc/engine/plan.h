@@ -30,10 +30,18 @@ class Plan {
   /// A launch that reduces the dims `first`, and then whatever merges its tallies.
   void add_two_passes(const Program& program, const DimOrder& order, DimMask first);
   void add_row_program(const Program& program);
+  void add_scan(Program program);
+  /// For rows too long for one launch: each piece starts from where the one before it ended.
+  void add_scan_in_pieces(const Program& program);
+  void add_sort(Program program);
+  /// In as many launches as Limits::max_work asks for.
+  void add_sort_pass(const Program& program, Schedule schedule);
 
   /// Keeps `bytes` more of the scratch memory, until the program that is being added has all its
   /// launches.
   void reserve(int64_t bytes);
+  /// Reserves an array that is dense in the dims `order` of `sizes`, and broadcast in the others.
+  Operand reserve_array(ScalarType dtype, c10::IntArrayRef sizes, const DimOrder& order);
 
   Backend* backend_;
   c10::SmallVector<Launch, 1> launches_;

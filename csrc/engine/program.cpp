@@ -105,7 +105,7 @@ bool Program::costly() const { return std::ranges::any_of(nodes, &Node::costly);
 bool Program::computes_with(c10::function_ref<bool(ScalarType)> holds) const {
   const auto holds_at = [&](int index) { return holds(nodes[index].dtype); };
   return std::ranges::any_of(nodes, [&](const Node& node) {
-    const bool computes = node.kind == Node::Kind::kApply || node.kind == Node::Kind::kReduce;
+    const bool computes = node.kind == Node::Kind::kApply || node.merges();
     return computes && (holds(node.dtype) || std::ranges::any_of(node.arguments, holds_at));
   });
 }

@@ -51,7 +51,9 @@ struct Node {
     kConstant,
     kApply,
     kReduce,  ///< Its arguments are the parts of one term's tally. It has no value of its own.
-    kPart,    ///< (kReduce): a part of its total.
+    kScan,    ///< (term): as kReduce, but over the row only up to each index. See Program.
+    kSort,    ///< (key, place): likewise, but its parts are the pair that comes there in order.
+    kPart,    ///< (kReduce, kScan or kSort): a part of its total.
     kLoad,    ///< (position, steps): the element that lies so many elements further on.
     kStore,   ///< (position, steps, value, condition). Not in a program that reduces.
     kCheck,   ///< (position, value, condition, detail, tag): the value, or else 0 and a Fault.
@@ -63,15 +65,20 @@ struct Node {
   c10::SmallVector<int, 3> arguments;
   std::string function;  ///< kApply: `op_<function>` in the kernels, or empty for a cast.
   bool costly = false;   ///< kApply: bound by arithmetic rather than by memory.
-  Reducer reducer = Reducer::kSum;  ///< kReduce.
-  int part = 0;                     ///< kPart.
-  int constant = 0;                 ///< kConstant: which of the values given at launch.
-  Operand operand;                  ///< Where has_operand().
+  Reducer reducer = Reducer::kSum;  ///< kReduce, kScan.
+  bool descending = false;          ///< kSort: by key. Equal keys always go by rising place.
+  int64_t kept =
+      0;         ///< kSort: the program may be left unevaluated beyond so many indices of a row.
+  int part = 0;  ///< kPart.
+  int constant = 0;  ///< kConstant: which of the values given at launch.
+  Operand operand;   ///< Where has_operand().
 
   bool operator==(const Node&) const = default;
 
   [[nodiscard]] bool is_source() const { return kind == Kind::kInput || kind == Kind::kPosition; }
   [[nodiscard]] bool has_operand() const { return is_source() || kind == Kind::kOutput; }
+  [[nodiscard]] bool merges() const { return kind == Kind::kReduce || kind == Kind::kScan; }
+  [[nodiscard]] bool has_parts() const { return merges() || kind == Kind::kSort; }
 };
 
 /// What a kCheck that fails stores at its position.
@@ -84,6 +91,9 @@ struct Fault {
 /// A small expression graph, evaluated at every index of `sizes`. The indices that differ only in
 /// the `reduced` dims make up a row. Reductions run along rows, and an output that has no stride in
 /// those dims gets one element per row.
+///
+/// Instead of reductions a program may have one scan or one sort. A scan goes along a row with the
+/// last dim fastest, and an output with one element per row gets the last. A sort takes one dim.
 struct Program {
   std::vector<Node> nodes;
   DimVector sizes;

@@ -18,6 +18,7 @@ constexpr auto kReducers = std::to_array<Definition>({
     {"mul", 1},
     {"maximum", -INFINITY},
     {"minimum", INFINITY},
+    {"logaddexp", -INFINITY},
     {"moments", 0},
     {"exponentials", -INFINITY},
 });

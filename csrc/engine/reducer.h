@@ -17,6 +17,7 @@ enum class Reducer : uint8_t {
   kProduct,
   kMaximum,
   kMinimum,
+  kLogSum,        ///< The logarithm of the sum of exp(term).
   kMoments,       ///< A count, their mean, and the sum of their squared deviations from it.
   kExponentials,  ///< A maximum, and the sum of exp(term - maximum).
 };

@@ -77,7 +77,7 @@ class Generator {
   template <typename Write>
   void for_each_reduction(const Write& write) {
     for (size_t index = 0; index < nodes_.size(); ++index) {
-      if (nodes_[index].kind != Kind::kReduce) continue;
+      if (!nodes_[index].merges()) continue;
       body_ << "  if (stage == " << stages_.ready[index] - 1 << ") {\n";
       write(nodes_[index], index);
       body_ << "  }\n";
@@ -156,6 +156,8 @@ class Generator {
     const auto address = [&] {
       return c10::str("displaced(w", arguments[0], ", v", arguments[1], ", ", size, "), ", size);
     };
+    // Until the stages that it waits for are over, an address or a condition means nothing.
+    const std::string is_ready = c10::str("stage >= ", stages_.ready[index]);
     switch (node.kind) {
       case Kind::kInput:
       case Kind::kPosition:
@@ -170,6 +172,8 @@ class Generator {
               << "(" << application(node) << "));\n";
         break;
       case Kind::kReduce:
+      case Kind::kScan:
+      case Kind::kSort:
         for (int part = 0; part < std::ssize(arguments); ++part) {
           body_ << "  if (stage == " << stages_.ready[index] - 1 << ") set_part(term, "
                 << place(index, part) << ", w" << arguments[part] << ");\n";
@@ -180,14 +184,15 @@ class Generator {
               << place(arguments[0], node.part) << ");\n";
         break;
       case Kind::kLoad:
-        body_ << start << "load(" << address() << ");\n";
+        body_ << start << is_ready << " ? load(" << address() << ") : one_word(0u);\n";
         break;
       case Kind::kStore:
-        body_ << "  if (w" << arguments[3] << ".x != 0u) store(" << address() << ", w"
-              << arguments[2] << ");\n";
+        body_ << "  if (stage == STAGES && w" << arguments[3] << ".x != 0u) store(" << address()
+              << ", w" << arguments[2] << ");\n";
         break;
       case Kind::kCheck:
-        body_ << start << "checked(w" << c10::Join(", w", arguments) << ");\n";
+        body_ << start << is_ready << " ? checked(w" << c10::Join(", w", arguments)
+              << ") : one_word(0u);\n";
         break;
       case Kind::kOutput:
         body_ << "  set_element(runs.of[" << next_output_++ << "], " << size << ", j, w"
@@ -327,6 +332,8 @@ Recipe::Recipe(const Program& program, Variant variant, std::string argument_fie
       argument_bytes(argument_bytes) {
   for (Node& node : nodes) {
     node.constant = 0;
+    node.descending = false;
+    node.kept = 0;
     node.operand = {};
   }
 }

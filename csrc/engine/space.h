@@ -21,6 +21,11 @@ using DimOrder = c10::SmallVector<size_t, 6>;
 /// the other inputs decide.
 DimOrder order_of(const Program& program, const Node& lead);
 
+/// The order of the largest input, in which reductions walk memory.
+inline DimOrder reading_order(const Program& program) {
+  return order_of(program, *program.operands()[program.largest_input()]);
+}
+
 /// The reduced dims of `order`, or the others.
 DimOrder select(const Program& program, const DimOrder& order, bool reduced);
 

@@ -16,7 +16,7 @@ Stages::Stages(std::span<const Node> nodes) : ready(nodes.size()), first_word(no
     const Node& node = nodes[index];
     int stage = 0;
     for (const int argument : node.arguments) stage = std::max(stage, ready[argument]);
-    if (node.kind == Node::Kind::kReduce) {
+    if (node.has_parts()) {
       const int own = static_cast<int>(node.arguments.size()) * words_in(node.dtype);
       while (stage < count() && words[stage] + own > kMaxTallyWords) ++stage;
       if (stage == count()) words.push_back(0);

@@ -13,6 +13,10 @@ Kinds kind_of(ScalarType dtype) {
   return c10::isFloatingType(dtype) ? kReals : kIntegers;
 }
 
+ScalarType tally_dtype(ScalarType term) {
+  return element_size(wide(term)) < 4 ? at::kInt : wide(term);
+}
+
 }  // namespace
 
 Formula::Formula(Call& call, ArgumentList arguments) : call_(call), arguments_(arguments) {
@@ -156,9 +160,8 @@ Value Formula::apply_costly(std::string_view function, ScalarType dtype,
 
 c10::SmallVector<Value, 3> Formula::reduce_parts(Reducer reducer,
                                                  std::initializer_list<Value> parts) {
-  const ScalarType given = wide(dtype(*parts.begin()));
-  check_computable(given);
-  const ScalarType tallied = element_size(given) < 4 ? at::kInt : given;
+  check_computable(dtype(*parts.begin()));
+  const ScalarType tallied = tally_dtype(dtype(*parts.begin()));
   c10::SmallVector<Value, 3> values;
   Node reduction{.kind = Node::Kind::kReduce, .dtype = tallied, .reducer = reducer};
   for (const Value part : parts)
@@ -173,6 +176,33 @@ c10::SmallVector<Value, 3> Formula::reduce_parts(Reducer reducer,
   for (int part = 0; part < std::ssize(values); ++part)
     values[part] = Value{program().add_part(tally, part)};
   return values;
+}
+
+Value Formula::scan(Reducer reducer, Value term) {
+  check_computable(dtype(term));
+  call_.splices = false;
+  const ScalarType tallied = tally_dtype(dtype(term));
+  const int running = program().add({.kind = Node::Kind::kScan,
+                                     .dtype = tallied,
+                                     .arguments = {static_cast<int>(cast(term, tallied))},
+                                     .reducer = reducer});
+  return Value{program().add_part(running, 0)};
+}
+
+Value Formula::sort(Value key, bool descending, int64_t kept) {
+  check_computable(dtype(key));
+  call_.splices = false;
+  DimVector along_row(program().sizes.size());
+  for (size_t dim = 0; dim < along_row.size(); ++dim)
+    along_row[dim] = program().reduced[dim] ? 1 : 0;
+  const Value place = index(along_row, at::kInt);
+  const int sorted =
+      program().add({.kind = Node::Kind::kSort,
+                     .dtype = element_size(dtype(key)) > 4 ? at::kUInt64 : at::kUInt32,
+                     .arguments = {static_cast<int>(key), static_cast<int>(place)},
+                     .descending = descending,
+                     .kept = kept});
+  return add({.kind = Node::Kind::kPart, .dtype = at::kInt, .arguments = {sorted}, .part = 1});
 }
 
 }  // namespace tk

@@ -125,6 +125,13 @@ class Formula {
   Value reduce(Reducer reducer, Value term) { return reduce_parts(reducer, {term}).front(); }
   /// The same for a tally of several parts, which have one dtype.
   c10::SmallVector<Value, 3> reduce_parts(Reducer reducer, std::initializer_list<Value> parts);
+  /// As reduce(), over each row up to and including each index. A program may have one scan or one
+  /// sort, and then no reduction.
+  Value scan(Reducer reducer, Value term);
+  /// At index j of a row, which is one dim, the place of the key that comes j-th in a stable sort,
+  /// as an Int. NaN is the largest key, and -0.0 equals 0.0. The program may be left unevaluated
+  /// from index `kept` on.
+  Value sort(Value key, bool descending, int64_t kept);
 
   // Elementwise meanings need no more than these. They walk the broadcast shape of their tensors.
 
