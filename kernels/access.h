@@ -141,6 +141,15 @@ inline Run load_piece(const int operand, const int width, Address at, uint strid
   if (ACCESS[operand] == SHIFTED)
     return load_shifted(at, bytes, first * uint(size), end * uint(size));
   Run run;
+  if (ACCESS[operand] == VECTOR && POSITION[operand]) {
+    // Spelled so that a compiler sees which bits the run's indices share.
+    UNROLL for (int j = 0; j < width; ++j) {
+      Words index = words_of_address(at);
+      index.x = (index.x & ~uint(width - 1)) | uint(j);
+      set_element(run, size, j, index);
+    }
+    return run;
+  }
   if (ACCESS[operand] == VECTOR) {
     if (SKEWED) at = align_down(at, bytes);
     UNROLL for (int start = 0; start < bytes; start += 16) {

@@ -37,6 +37,10 @@
 #include "kernels/neighbours.h"
 #endif
 
+#if USES_random_word || USES_random_even
+#include "kernels/random.h"
+#endif
+
 #if USES_COMPLEX
 #define Number Complex<float>
 #include "kernels/number.h"

@@ -5,11 +5,37 @@ import random
 import numpy as np
 import torch
 from support import move
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 # Their results are whatever the memory held.
 UNINITIALIZED = {"empty", "empty_like", "empty_permuted", "empty_strided"}
 UNINITIALIZED |= {"new_empty", "new_empty_strided"}
+
+# Vulkan draws other numbers than the CPU for these. test_vulkan_random.py checks those numbers.
+DRAWN = {"bernoulli", "cauchy", "exponential", "geometric", "log_normal", "multinomial", "normal"}
+DRAWN |= {"rand", "randint", "randn", "random", "randperm", "uniform"}
+
+
+class DrawsFrom(TorchDispatchMode):
+    """Gives the CPU a device's random numbers, so that what is made of them can be compared."""
+
+    def __init__(self, device):
+        super().__init__()
+        self.device = device
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        kwargs = kwargs or {}
+        name = operator.overloadpacket.__name__.removesuffix("_like").rstrip("_")
+        if name not in DRAWN or kwargs.get("generator"):  # as noise_like() passes
+            return operator(*args, **kwargs)
+        moved_args, moved_kwargs = move((args, kwargs), self.device)
+        if "device" in kwargs:
+            moved_kwargs["device"] = self.device
+        state = torch.get_rng_state()
+        result = operator(*args, **kwargs)
+        torch.set_rng_state(state)
+        return result.copy_(operator(*moved_args, **moved_kwargs))
 
 
 def samples_of(info, dtype):
@@ -145,7 +171,18 @@ def widened(value, dtype):
 
 def compare(way, info, sample, device):
     """Raises AssertionError unless the device gives what the CPU does."""
-    want, got = (attempt(way, info, sample, where) for where in ("cpu", device))
+    got = attempt(way, info, sample, device)
+    try:
+        assert_like_cpu(got, way, info, sample)
+    except AssertionError:  # a mode is slow, and changes how aten builds some operators
+        if isinstance(got, Exception):
+            raise
+        with DrawsFrom(device):
+            assert_like_cpu(got, way, info, sample)
+
+
+def assert_like_cpu(got, way, info, sample):
+    want = attempt(way, info, sample, "cpu")
     if isinstance(want, Exception) or isinstance(got, Exception):
         assert type(got) is type(want), f"gave {brief(got)}, not {brief(want)}"
         return

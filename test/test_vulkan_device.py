@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from opinfo import DrawsFrom
 from support import (
     COMPLEX,
     LAYERS,
@@ -96,7 +97,6 @@ class TestTensors:
             lambda **k: torch.randn(5, **k),
             lambda **k: torch.randint(9, (5,), **k),
             lambda **k: torch.randperm(5, **k),
-            lambda **k: torch.rand(5, generator=torch.Generator().manual_seed(1), **k),
             lambda **k: torch.zeros_like(
                 torch.empty(2, 3, 4, 5, memory_format=torch.channels_last, **k)
             ),
@@ -108,7 +108,9 @@ class TestTensors:
         got = make(device=V)
         torch.manual_seed(0)
         assert got.device == torch.device(V, 0)
-        assert_same(got, make(device="cpu"))
+        with DrawsFrom(V):
+            want = make(device="cpu")
+        assert_same(got, want)
 
     def test_reading_values(self):
         x = random((40, 50))

@@ -166,7 +166,9 @@ def test_the_least_that_vulkan_guarantees():
             x = torch.arange(6, dtype=dtype).to("vulkan")
             assert x[::2].clone().tolist() == [0, 2, 4]
             with pytest.raises(NotImplementedError, match=feature):
-                x + 1
+                tk.add(x, 1)
+            with pytest.warns(UserWarning, match="runs on the CPU"):
+                assert (x + 1 if feature == "shaderInt64" else x.float() + 1)[-1].item() == 6
         """,
         **with_test_layer(minimal=1),
     )

@@ -4,7 +4,7 @@ Importing the package registers ``torch.ops.tk.*`` and the ``"vulkan"`` device. 
 """
 
 from tkops import _build  # isort: skip  # checks the PyTorch version before any native code loads
-from tkops import _torch_private, ops, vulkan
+from tkops import _decompositions, _torch_private, ops, vulkan
 from tkops._accelerate import Acceleration, accelerate
 from tkops._fuse import Explanation, Fused, fuse
 
@@ -25,3 +25,4 @@ cmake_prefix_path: str = str(_build.PACKAGE / "lib" / "cmake")
 """Where ``find_package(tkops)`` finds the C++ library."""
 
 _torch_private.add_vulkan_device(vulkan)
+_decompositions.install()

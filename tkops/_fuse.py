@@ -22,27 +22,43 @@ R_co = TypeVar("R_co", covariant=True)
 
 
 @dataclasses.dataclass(frozen=True)
+class _Entry:
+    """As LogEntry in csrc/fuse/log.h."""
+
+    operators: tuple[str, ...]
+    launches: int
+    split: str
+
+    def __str__(self) -> str:
+        if self.split:
+            return f"split: {self.split}"
+        kind = {0: "tiles", 1: "kernel"}.get(self.launches, f"{self.launches} kernels")
+        return f"{kind}: {', '.join(self.operators)}"
+
+
+@dataclasses.dataclass(frozen=True)
 class Explanation:
     """What one call of a fused function ran, in order. Printing it gives a line for each."""
 
-    lines: tuple[str, ...]
+    _entries: tuple[_Entry, ...]
 
     @property
     def groups(self) -> list[list[str]]:
         """The operators of each fused group."""
-        return [line.split(": ")[1].split(", ") for line in self.lines if not _is_split(line)]
+        return [list(entry.operators) for entry in self._entries if not entry.split]
 
     @property
     def splits(self) -> list[str]:
         """Why the chain was split, for each time that it was."""
-        return [line.split(": ", 1)[1] for line in self.lines if _is_split(line)]
+        return [entry.split for entry in self._entries if entry.split]
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        """A line of text for each group and each split."""
+        return tuple(map(str, self._entries))
 
     def __repr__(self) -> str:
         return "\n".join(self.lines) or "nothing was fused"
-
-
-def _is_split(line: str) -> bool:
-    return line.startswith("split: ")
 
 
 class Fused(Protocol[P, R_co]):
@@ -55,7 +71,7 @@ class Fused(Protocol[P, R_co]):
 
 
 def _explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
-    return Explanation(tuple(_C.explain(function, args, kwargs)))
+    return Explanation(tuple(_Entry(*entry) for entry in _C.explain(function, args, kwargs)))
 
 
 def _in_scope(function: Callable[..., Any]) -> Callable[..., Any]:

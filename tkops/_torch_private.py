@@ -47,6 +47,19 @@ def schemas(name: str) -> str:
     return "\n".join(map(str, torch._C._jit_get_schemas_for_operator(f"tk::{name}")))
 
 
+def decomposition(name: str, overload: str) -> Callable[..., Any]:
+    """PyTorch's own for an overload of aten's. Raises ``KeyError`` if it has none."""
+    operator = getattr(getattr(torch.ops.aten, name), overload or "default")
+    return torch._decomp.decomposition_table[operator]
+
+
+def hide_from_dynamo(function: Callable[..., Any]) -> None:
+    """And all that it calls. ``torch.compiler.disable`` would import Dynamo, which is slow."""
+    frames: Any = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+
+
 def add_vulkan_device(module: ModuleType) -> None:
     """Teach PyTorch's Python side what its C++ side already knows of Vulkan tensors.
 
@@ -55,6 +68,7 @@ def add_vulkan_device(module: ModuleType) -> None:
     torch._register_device_module("vulkan", module)
     torch.serialization.register_package(_VULKAN_PRIORITY, _location, _restore)
     _amend_autocast()
+    _C.vulkan_accept_generators()
     _C.vulkan_before_first_use(_amend_for_vulkan_tensors)
 
 

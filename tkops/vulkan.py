@@ -76,6 +76,42 @@ def empty_cache() -> None:
     _C.vulkan_empty_cache()
 
 
+def manual_seed(seed: int) -> None:
+    """Seed the random numbers of every Vulkan device, and those of the CPU.
+
+    They share a generator: each random call on Vulkan takes its Philox key from the CPU's.
+    """
+    torch.default_generator.manual_seed(int(seed))
+
+
+manual_seed_all = manual_seed
+
+
+def seed() -> None:
+    """As :func:`manual_seed`, with a seed that differs on every run."""
+    torch.default_generator.seed()
+
+
+seed_all = seed
+
+
+def initial_seed() -> int:
+    """The last seed that the shared generator was given."""
+    return torch.default_generator.initial_seed()
+
+
+def get_rng_state(device: Device = None) -> torch.Tensor:
+    """The state of the generator that the device shares with the CPU."""
+    _index(device)  # raises for another kind of device
+    return torch.default_generator.get_state()
+
+
+def set_rng_state(new_state: torch.Tensor, device: Device = None) -> None:
+    """Go back to a state from :func:`get_rng_state`. The CPU's numbers go back too."""
+    _index(device)
+    torch.default_generator.set_state(new_state.cpu())
+
+
 def fallback_counts() -> dict[str, int]:
     """For each operator, such as ``"aten::mm"``, how many of its calls the CPU has computed.
 

@@ -17,7 +17,7 @@ Recording& thread_recording() {
 
 }  // namespace
 
-FusionScope::FusionScope(std::vector<std::string>* log)
+FusionScope::FusionScope(Log* log)
     : previous_(open_recording), outermost_(recording() == nullptr), logs_(log != nullptr) {
   open_recording = &thread_recording();
   if (logs_) {

@@ -2,8 +2,9 @@
 
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
-#include <string>
-#include <vector>
+#include <string_view>
+
+#include "fuse/log.h"
 
 namespace tk {
 
@@ -19,8 +20,8 @@ constexpr c10::DispatchKey kCatchKey = c10::DispatchKey::CustomRNGKeyId;
 /// are recorded and run fused. Scopes nest, and the outermost ends the chain.
 class FusionScope {
  public:
-  /// `log`, if given, gets a line for each kernel and each split.
-  explicit FusionScope(std::vector<std::string>* log = nullptr);
+  /// `log`, if given, gets an entry for each kernel and each split.
+  explicit FusionScope(Log* log = nullptr);
   FusionScope(const FusionScope&) = delete;
   FusionScope& operator=(const FusionScope&) = delete;
   ~FusionScope();
@@ -38,7 +39,7 @@ class FusionScope {
   Recording* previous_;
   bool outermost_;
   bool logs_;
-  std::vector<std::string>* previous_log_ = nullptr;
+  Log* previous_log_ = nullptr;
   c10::impl::IncludeDispatchKeyGuard watch_{kWatchKey};
 };
 

@@ -20,7 +20,10 @@ Ledger& ledger() {
   return *kLedger;
 }
 
+thread_local int bans = 0;
+
 void check_allowed(const std::string& name) {
+  TORCH_CHECK_NOT_IMPLEMENTED(bans == 0, name, " would need a trip to the CPU");
   const std::string policy = c10::utils::get_env("TK_VULKAN_FALLBACK").value_or("");
   TORCH_CHECK_VALUE(policy.empty() || policy == "warn" || policy == "error",
                     "TK_VULKAN_FALLBACK must be 'warn' or 'error', not '", policy, "'");
@@ -38,6 +41,10 @@ bool count(const std::string& name) {
 }
 
 }  // namespace
+
+NoTrips::NoTrips() { ++bans; }
+
+NoTrips::~NoTrips() { --bans; }
 
 void start_trip(const std::string& name, c10::function_ref<void()> copy) {
   check_allowed(name);

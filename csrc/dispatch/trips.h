@@ -13,4 +13,14 @@ namespace tk {
 /// profiler. Raises instead where trips are forbidden.
 void start_trip(const std::string& name, c10::function_ref<void()> copy);
 
+/// While one exists, a trip on this thread raises, uncounted. It is for work that is given up if
+/// any part of it needs the CPU.
+class NoTrips {
+ public:
+  NoTrips();
+  NoTrips(const NoTrips&) = delete;
+  NoTrips& operator=(const NoTrips&) = delete;
+  ~NoTrips();
+};
+
 }  // namespace tk

@@ -1,8 +1,10 @@
-// aten's operators on Vulkan tensors: our kernels for those in the table, the CPU for the rest.
+// aten's operators on Vulkan tensors: our kernels for those in the table, then PyTorch's
+// decompositions, and the CPU for the rest.
 
 #include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 
 #include "dispatch/boxed.h"
+#include "dispatch/decompose.h"
 #include "dispatch/fallback.h"
 #include "dispatch/run.h"
 #include "dispatch/trips.h"
@@ -30,6 +32,11 @@ bool is_supported(const Call& call) {
   return true;
 }
 
+// Whether the call computes in 64 bits, on a device that cannot.
+bool is_too_wide(const Call& call) {
+  return !call.plan && !call.computes_with_complex() && !call.can_run_on(*backend_for(call.device));
+}
+
 void copy_in_place(const Overload& overload, c10::Stack& stack) {
   const std::span<c10::IValue> arguments = overload.arguments(stack);
   const at::Tensor& to = arguments[0].toTensor();
@@ -43,7 +50,8 @@ void copy_in_place(const Overload& overload, c10::Stack& stack) {
   } else {
     // The kernels move any dtype. The host converts those that they cannot, complex ones included.
     std::shared_ptr<Call> call = describe_stack(overload, stack);
-    if (is_supported(*call) && !call->computes_with_complex()) return run(std::move(call), stack);
+    if (is_supported(*call) && !call->computes_with_complex() && !is_too_wide(*call))
+      return run(std::move(call), stack);
     start_trip(overload.twin.schema().name(), copy);
   }
   torch::jit::drop(stack, overload.arity - 1);
@@ -58,7 +66,7 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   }
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   if (call->error && write_value_to_cpu(overload.twin, stack)) return;
-  if (!is_supported(*call)) return on_host(overload.twin, &stack);
+  if (!is_supported(*call) || is_too_wide(*call)) return on_host(overload.twin, &stack);
   run(std::move(call), stack);
 }
 
@@ -70,6 +78,10 @@ torch::CppFunction past_composite(const Overload& overload) {
       return op.callBoxedForDispatchKey(DispatchKey::CompositeImplicitAutograd, stack);
     op.redispatchBoxed(keys & c10::after_autograd_keyset, &stack);
   });
+}
+
+void outside_table(const c10::OperatorHandle& op, c10::Stack* stack) {
+  if (!run_decomposed(op, *stack)) on_host(op, stack);
 }
 
 // torch.jit.trace records no convolution, only the _convolution that aten makes of it.
@@ -124,7 +136,7 @@ torch::CppFunction refusal(const ForeignKind& kind) {
 }  // namespace
 
 TORCH_LIBRARY_IMPL(_, Vulkan, m) {
-  m.fallback(torch::CppFunction::makeFromBoxedFunction<on_host>());
+  m.fallback(torch::CppFunction::makeFromBoxedFunction<outside_table>());
 }
 
 TORCH_LIBRARY_IMPL(_, AutogradVE, m) {
@@ -167,7 +179,8 @@ TORCH_LIBRARY_IMPL(aten, AutogradOther, m) {
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   for (const Overload& overload : overloads()) {
     if (!reaches_devices(overload, Operator::kOnVulkan)) continue;
-    auto* const kernel = overload.name == "copy_" ? copy_in_place : on_vulkan;
+    auto* const kernel =
+        overload.op->has(Operator::kCopies) && overload.in_place() ? copy_in_place : on_vulkan;
     m.impl(
         overload.full_name().c_str(),
         boxed(DispatchKey::Vulkan, [&overload, kernel](auto& /*op*/, auto /*keys*/, auto& stack) {

@@ -23,12 +23,23 @@ DimVector row_starts(const Node& operand, size_t index, const Space& inner, cons
   DimVector starts{operand.operand.misalignment + operand.operand.offset};
   for (const Dim& dim : outer) starts.push_back(dim.strides[index]);
   for (const Dim& dim : std::span(inner).subspan(1)) starts.push_back(dim.strides[index]);
+  if (operand.operand.buffer == kNoMemory) return starts;  // an index has no bytes
   for (int64_t& start : starts) start /= element_size(operand.dtype);
   return starts;
 }
 
 bool all_multiples(c10::IntArrayRef values, int64_t factor) {
   return std::ranges::all_of(values, [&](int64_t value) { return value % factor == 0; });
+}
+
+// Whether a position is an index whose runs each count up from a multiple of the width.
+bool counts_runs(const Node& operand, size_t index, const Space& inner, const Space& outer,
+                 int width) {
+  const bool linear = is_linear(inner, index);
+  return width > 1 && operand.operand.buffer == kNoMemory && inner.front().strides[index] == 1 &&
+         (linear || inner.front().size % width == 0) &&
+         all_multiples(row_starts(operand, index, linear ? Space{inner.front()} : inner, outer),
+                       width);
 }
 
 }  // namespace
@@ -70,7 +81,9 @@ Mode choose_mode(const Node& operand, size_t index, const Space& inner, const Sp
   const auto mode = [&](Access access) { return Mode{.access = access, .linear = linear}; };
 
   if (!linear && inner.front().size < width) return mode(Access::kScattered);
-  if (operand.kind == Node::Kind::kPosition) return mode(Access::kStrided);
+  if (operand.kind == Node::Kind::kPosition)
+    return mode(!lead && counts_runs(operand, index, inner, outer, width) ? Access::kVector
+                                                                          : Access::kStrided);
   if (width == 1) return mode(Access::kVector);
   if (stride == 0) return mode(Access::kUniform);
   if (stride != size) return mode(Access::kStrided);

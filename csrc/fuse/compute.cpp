@@ -49,16 +49,13 @@ std::shared_ptr<Compiled> compile(std::span<const Step> steps, BackendFinder fin
   });
 }
 
-std::string summary(const Group& group, std::span<const Step> steps,
-                    const std::optional<Plan>& plan) {
-  std::string names;
+LogEntry summary(const Group& group, std::span<const Step> steps, const std::optional<Plan>& plan) {
+  LogEntry entry{.launches = plan ? plan->launch_count() : 0};
   for (const Member& member : group.members) {
     if (!member.loaded && !member.incidental)
-      names += (names.empty() ? "" : ", ") + steps[member.step].call->overload->name;
+      entry.operators.push_back(steps[member.step].call->overload->name);
   }
-  if (!plan) return "tiles: " + names;
-  const size_t launches = plan->launch_count();
-  return launches == 1 ? "kernel: " + names : c10::str(launches, " kernels: ", names);
+  return entry;
 }
 
 // Work goes to the stream that it was called on. It comes later than its caller thinks, so
@@ -137,7 +134,7 @@ std::optional<Failure> compute_wanted(std::span<Step> steps, const Setting& sett
     free_intermediates(*compiled, index, steps);
   }
   if (setting.log != nullptr && !reason.empty())
-    setting.log->push_back(c10::str("split: ", reason));
+    setting.log->push_back({.split = std::string(reason)});
   return failure;
 }
 

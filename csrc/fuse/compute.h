@@ -2,15 +2,13 @@
 
 #include <c10/core/Stream.h>
 
+#include "fuse/log.h"
 #include "fuse/step.h"
 
 namespace tk {
 
 /// Gives a device's back end, or null if ATen's CPU kernels are to run.
 using BackendFinder = Backend* (*)(c10::Device);
-
-/// A line for each group that ran and each split.
-using Log = std::vector<std::string>;
 
 /// What a chain's steps have in common.
 struct Setting {

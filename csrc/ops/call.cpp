@@ -1,5 +1,7 @@
 #include "ops/call.h"
 
+#include <ATen/CPUGeneratorImpl.h>
+
 #include <bit>
 
 #include "ops/formula.h"
@@ -84,6 +86,16 @@ void append_argument(Key& key, const c10::IValue& argument, bool takes_scalar, c
   }
 }
 
+// Whatever seeds, saves or forks the CPU's generator so governs a device's numbers too.
+void draw(Constants& values, std::span<const int> drawn, ArgumentList arguments) {
+  const auto given = std::ranges::find_if(arguments, &c10::IValue::isGenerator);
+  auto* const generator = at::get_generator_or_default<at::CPUGeneratorImpl>(
+      given != arguments.end() ? std::optional(given->toGenerator()) : std::nullopt,
+      at::detail::getDefaultCPUGenerator());
+  const std::scoped_lock lock(generator->mutex_);
+  for (const int constant : drawn) values[constant][0] = generator->random();
+}
+
 std::shared_ptr<Call> describe_anew(const Overload& overload, ArgumentList arguments,
                                     c10::Device device) {
   auto call = std::make_shared<Call>(&overload, device);
@@ -146,6 +158,7 @@ Constants Call::constants_for(ArgumentList arguments) const {
   Constants values = constants;
   for (const OpenConstant& open : open_constants)
     values[open.constant] = encode(open.derive(number_in(arguments[open.argument])), open.dtype);
+  if (!drawn_constants.empty()) draw(values, drawn_constants, arguments);
   return values;
 }
 

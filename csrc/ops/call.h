@@ -78,6 +78,7 @@ struct Call {
   bool splices = true;
   Constants constants;
   c10::SmallVector<OpenConstant, 2> open_constants;
+  c10::SmallVector<int, 2> drawn_constants;  ///< See Formula::drawn_word().
   /// Something else depends on the value of an open number, so this Call serves no other.
   bool pinned = false;
   /// ATen's CPU kernel may round an element differently in its vector loop and in its scalar tail.
@@ -95,6 +96,7 @@ struct Call {
   [[nodiscard]] bool computes_with_complex() const;
   [[nodiscard]] bool can_run_on(const Backend& backend) const;
 
+  /// For one run of the call: it advances the generator of a call that draws.
   [[nodiscard]] Constants constants_for(ArgumentList arguments) const;
 
   void raise_any_error() const {

@@ -131,6 +131,12 @@ Value Formula::checked_scalar(int argument, ScalarType dtype, Derive derive) {
   return scalar(argument, dtype, derive);
 }
 
+Value Formula::drawn_word() {
+  const Value value = constant(0, at::kInt);
+  call_.drawn_constants.push_back(node(value).constant);
+  return value;
+}
+
 Value Formula::cast(Value value, ScalarType dtype) {
   if (this->dtype(value) == dtype) return value;
   if (kind_of(this->dtype(value)) == kComplexes && (kind_of(dtype) & (kIntegers | kReals)) != 0) {

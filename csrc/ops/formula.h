@@ -115,6 +115,8 @@ class Formula {
   Value scalar(int argument, ScalarType dtype, Derive derive = as_given);
   /// As scalar(), but raises if it is out of range.
   Value checked_scalar(int argument, ScalarType dtype, Derive derive = as_given);
+  /// An Int that each call draws anew from its `generator`, or else from the CPU's default one.
+  Value drawn_word();
   Value cast(Value value, ScalarType dtype);
   /// `op_<function>` of the kernels, rounded to `dtype`.
   Value apply(std::string_view function, ScalarType dtype, std::initializer_list<Value> arguments);

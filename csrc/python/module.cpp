@@ -7,8 +7,10 @@
 #include "dispatch/fusion_scope.h"
 #include "dispatch/run.h"
 #include "python/chain_ends.h"
+#include "python/decomposer.h"
 #include "python/fast_call.h"
 #include "python/forwarder.h"
+#include "python/generator.h"
 #include "vulkan/exit.h"
 #include "vulkan/first_use.h"
 #include "vulkan/runtime.h"
@@ -38,12 +40,15 @@ PyObject* call_fused(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t 
   END_HANDLE_TH_ERRORS
 }
 
-std::vector<std::string> explain(const py::object& function, const py::tuple& args,
-                                 const py::dict& kwargs) {
-  std::vector<std::string> log;
+py::list explain(const py::object& function, const py::tuple& args, const py::dict& kwargs) {
+  Log log;
   const FusionScope scope(&log);
   finish_chain(scope, PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
-  return {log};
+  py::list entries;
+  for (const LogEntry& entry : log)
+    entries.append(
+        py::make_tuple(py::tuple(py::cast(entry.operators)), entry.launches, entry.split));
+  return entries;
 }
 
 std::vector<std::string> operator_names() {
@@ -75,6 +80,8 @@ void bind_vulkan(py::module_& module) {
       .def_readonly("float64", &vulkan::Features::float64);
   module.def("vulkan_device_count", &vulkan::device_count, ReleaseGil());
   module.def("vulkan_before_first_use", before_first_vulkan_use);
+  module.def("vulkan_decompose_with", decompose_with);
+  module.def("vulkan_accept_generators", accept_vulkan_generators);
   module.def("vulkan_problem", vulkan::problem, ReleaseGil());
   module.def("vulkan_properties", vulkan::features, ReleaseGil());
   module.def("vulkan_current_device", [] { return +vulkan::current_device(); });

@@ -14,11 +14,10 @@ HostBackend& backend() {
   return host;
 }
 
-// Returns the lines of the explanation.
-std::vector<std::string> expect_same_when_fused(Chain chain, const at::Tensor& input, double ulps) {
+Log expect_same_when_fused(Chain chain, const at::Tensor& input, double ulps) {
   const auto recording =
       std::make_shared<Recording>([](c10::Device) -> Backend* { return &backend(); });
-  std::vector<std::string> log;
+  Log log;
   recording->log_to(&log);
   const Apply record = [&](const std::string& name, c10::Stack arguments) {
     c10::Stack stack = with_defaults(overload_named(name), std::move(arguments));
@@ -51,20 +50,22 @@ at::Tensor standardise(const Apply& f, const at::Tensor& x) {
 
 TEST(FusedKernels, KeepEveryElementwiseBit) {
   EXPECT_EQ(expect_same_when_fused(hardswish, random({5003}, at::kHalf), 0),
-            std::vector<std::string>{"kernel: add, clamp, mul, mul"});
+            (Log{{{"add", "clamp", "mul", "mul"}, /*launches=*/1}}));
 }
 
 TEST(FusedKernels, WalkARowOncePerSum) {
   for (const int64_t length : {512, 101, 8200}) {
     const auto log = expect_same_when_fused(standardise, random({3, length}, at::kFloat), 8);
-    EXPECT_EQ(log, std::vector<std::string>{"kernel: mean, sub, pow, mean, rsqrt, mul"}) << length;
+    EXPECT_EQ(log, (Log{{{"mean", "sub", "pow", "mean", "rsqrt", "mul"}, /*launches=*/1}}))
+        << length;
   }
 }
 
 TEST(FusedKernels, WalkDownColumnsOncePerSum) {
   for (const int64_t width : {64, 101}) {
     const auto log = expect_same_when_fused(standardise, random({40, width}, at::kFloat).t(), 8);
-    EXPECT_EQ(log, std::vector<std::string>{"kernel: mean, sub, pow, mean, rsqrt, mul"}) << width;
+    EXPECT_EQ(log, (Log{{{"mean", "sub", "pow", "mean", "rsqrt", "mul"}, /*launches=*/1}}))
+        << width;
   }
 }
 

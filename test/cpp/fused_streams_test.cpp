@@ -9,7 +9,9 @@
 namespace tk::test {
 namespace {
 
-Log happened;
+using Events = std::vector<std::string>;
+
+Events happened;
 
 c10::Stream stream(c10::StreamId id) { return c10::Stream(c10::Stream::UNSAFE, c10::kCPU, id); }
 
@@ -85,8 +87,8 @@ TEST(FusedStreams, RunEachCallOnItsOwnAndMakeTheNextWait) {
   recording->flush();
   registered = stock;
 
-  EXPECT_EQ(happened, (Log{"launch on 0", "event on 0", "wait on 1", "launch on 1", "event on 1",
-                           "wait on 0", "launch on 0"}));
+  EXPECT_EQ(happened, (Events{"launch on 0", "event on 0", "wait on 1", "launch on 1", "event on 1",
+                              "wait on 0", "launch on 0"}));
 }
 
 }  // namespace

@@ -26,14 +26,15 @@ Rows selection_rows();
 Rows logic_rows();
 Rows reduction_rows();
 Rows copying_rows();
+Rows random_rows();
 Rows scanning_rows();
 Rows sorting_rows();
 Rows assertion_rows();
 
 inline constexpr std::array kGroups{
-    arithmetic_rows, unary_rows,     transcendental_rows, activation_rows,
-    parts_rows,      selection_rows, logic_rows,          reduction_rows,
-    copying_rows,    assertion_rows, scanning_rows,       sorting_rows,
+    arithmetic_rows, unary_rows,    transcendental_rows, activation_rows, parts_rows,
+    selection_rows,  logic_rows,    reduction_rows,      copying_rows,    random_rows,
+    assertion_rows,  scanning_rows, sorting_rows,
 };
 
 }  // namespace tk
