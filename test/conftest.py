@@ -43,6 +43,12 @@ def _seed():
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def no_trips(monkeypatch):
+    """Makes it an error for a Vulkan call to run on the CPU."""
+    monkeypatch.setenv("TK_VULKAN_FALLBACK", "error")
+
+
 @pytest.fixture(params=support.DEVICES)
 def device(request):
     return request.param

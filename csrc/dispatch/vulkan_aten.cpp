@@ -9,6 +9,7 @@
 #include "dispatch/run.h"
 #include "dispatch/trips.h"
 #include "fuse/tripwire.h"
+#include "vulkan/runtime.h"
 #include "vulkan/transfer.h"
 
 namespace tk {
@@ -63,6 +64,10 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   if (any_tensor(overload, stack, std::mem_fn(&at::Tensor::_is_zerotensor)) &&
       overload.twin.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd)) {
     return overload.twin.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, stack);
+  }
+  for (c10::IValue& argument : overload.arguments(stack)) {
+    if (argument.isDevice() && argument.toDevice() == c10::Device(c10::kVulkan))
+      argument = c10::Device(c10::kVulkan, vulkan::current_device());
   }
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   if (call->error && write_value_to_cpu(overload.twin, stack)) return;

@@ -227,6 +227,10 @@ class Partitioner {
         node.operand.buffer = source.step;
         if (source.node < 0) source.node = group.program.add(std::move(node));
         renumbered.push_back(source.node);
+      } else if (const auto known = std::ranges::find(group.program.nodes, node);
+                 node.is_source() && known != group.program.nodes.end()) {
+        // An index takes room among the arguments as an input does, but Recording counts none.
+        renumbered.push_back(static_cast<int>(known - group.program.nodes.begin()));
       } else {
         renumbered.push_back(group.program.add(std::move(node)));
       }

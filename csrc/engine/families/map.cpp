@@ -14,6 +14,9 @@ constexpr int kMaxRuns = 8;
 // A costly program hides latency behind arithmetic, and more copies of it only compile slower.
 constexpr int kCostlyElements = 8;
 
+// Each load at a computed address holds registers for that too. A bicubic blend has this many.
+constexpr int kMaxLoads = 16;
+
 // One kernel serves all small inputs whose dims do not merge, up to this many.
 constexpr int kSmallRank = 4;
 
@@ -24,6 +27,8 @@ int map_runs(const Program& program, int width) {
   }
   const int runs =
       std::clamp(kBytesInFlight / (widest * width), 1, width > 1 ? kMaxRuns / 2 : kMaxRuns);
+  if (const int loads = static_cast<int>(program.find(Node::Kind::kLoad).size()); loads > 1)
+    return std::clamp(kMaxLoads / loads, 1, runs);
   return program.costly() ? std::min(runs, std::max(1, kCostlyElements / width)) : runs;
 }
 

@@ -2,7 +2,7 @@
 #include <ATen/MemoryOverlap.h>
 
 #include "ops/layout.h"
-#include "ops/meanings/groups.h"
+#include "ops/meanings/elementwise.h"
 
 namespace tk {
 namespace {
@@ -11,17 +11,6 @@ namespace {
 void shape_like_self(Formula& f) {
   f.set_out_dtype(Formula::OutDtype::kSame);
   f.set_strides(strides_like(f.tensor(0), c10::MemoryFormat::Preserve));
-}
-
-void refuse_other_memory(const Formula& f) {
-  const c10::IValue* device = f.option("device");
-  const c10::IValue* layout = f.option("layout");
-  const c10::IValue* pinned = f.option("pin_memory");
-  if ((device != nullptr && device->toDevice() != f.device()) ||
-      (layout != nullptr && layout->toLayout() != at::kStrided) ||
-      (pinned != nullptr && pinned->toBool())) {
-    f.refuse("the result is in another kind of memory");
-  }
 }
 
 ScalarType dtype_option(const Formula& f, ScalarType otherwise) {

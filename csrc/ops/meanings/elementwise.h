@@ -26,6 +26,18 @@ inline void refuse_complex(const Formula& f, ScalarType dtype) {
   }
 }
 
+/// For an operator whose options say where its result is to be.
+inline void refuse_other_memory(const Formula& f) {
+  const c10::IValue* device = f.option("device");
+  const c10::IValue* layout = f.option("layout");
+  const c10::IValue* pinned = f.option("pin_memory");
+  if ((device != nullptr && device->toDevice() != f.device()) ||
+      (layout != nullptr && layout->toLayout() != at::kStrided) ||
+      (pinned != nullptr && pinned->toBool())) {
+    f.refuse("the result is in another kind of memory");
+  }
+}
+
 /// As Formula::require(), where only CUDA has the complex function.
 inline void require_computable(const Formula& f, ScalarType dtype, int kinds) {
   f.require(dtype, kinds);

@@ -26,15 +26,21 @@ Rows selection_rows();
 Rows logic_rows();
 Rows reduction_rows();
 Rows copying_rows();
+Rows range_rows();
+Rows rearranging_rows();
+Rows interpolation_rows();
+Rows window_rows();
+Rows loss_rows();
 Rows random_rows();
 Rows scanning_rows();
 Rows sorting_rows();
 Rows assertion_rows();
 
 inline constexpr std::array kGroups{
-    arithmetic_rows, unary_rows,    transcendental_rows, activation_rows, parts_rows,
-    selection_rows,  logic_rows,    reduction_rows,      copying_rows,    random_rows,
-    assertion_rows,  scanning_rows, sorting_rows,
+    arithmetic_rows,    unary_rows,    transcendental_rows, activation_rows, parts_rows,
+    selection_rows,     logic_rows,    reduction_rows,      copying_rows,    random_rows,
+    assertion_rows,     scanning_rows, sorting_rows,        range_rows,      rearranging_rows,
+    interpolation_rows, window_rows,   loss_rows,
 };
 
 }  // namespace tk
