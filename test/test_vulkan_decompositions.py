@@ -51,11 +51,6 @@ ARGUMENTS = {
     "channel_shuffle": lambda: (random((2, 6, 5)), 1),
     "take": lambda: (image(2, 3, 4, 5), indices(240, 3, 7).t() - 120),
     "bucketize": lambda: (pairs()[1], EDGES[:-1].sort().values),
-    "im2col": lambda: (image(2, 3, 7, 6), [3, 2], [1, 2], [1, 0], [2, 1]),
-    "col2im": lambda: (random((2, 12, 16)), [7, 6], [3, 2], [1, 2], [1, 0], [2, 1]),
-    "unfold_backward": lambda: (random((2, 4, 3)), [2, 10], 1, 3, 2),
-    "upsample_bicubic2d": lambda: (image(2, 3, 4, 5), [7, 3], False),
-    **dict.fromkeys(["tril_indices", "triu_indices"], lambda: (301, 177, -5)),
 }
 
 
@@ -75,7 +70,7 @@ def test_each_rule_is_for_an_operator_outside_the_table():
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_extreme_values_and_odd_layouts_stay_on_the_device(name):
     args, operator = ARGUMENTS[name](), getattr(aten, name)
-    got = operator(*move(args, V), **({"device": V} if name.endswith("_indices") else {}))
+    got = operator(*move(args, V))
     want = operator(*args)
     assert tkops.vulkan.fallback_counts() == {}
     for ours, theirs in zip(

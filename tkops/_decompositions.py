@@ -36,22 +36,15 @@ _ELEMENTWISE = _Rule(keeps_layout=True)
 _MOVES = _Rule(_REALS, computes=False)
 
 
-def _is_window(x: Tensor, *sizes: list[int]) -> bool:
-    """The decompositions of ``im2col`` and ``col2im`` would crop for a negative padding."""
-    return min(map(min, sizes)) >= 0
-
-
 RULES: dict[str, _Rule] = {
     "aminmax": _MOVES._replace(holds=lambda x, dim, keepdim: dim is not None or not keepdim),
     "bucketize": _Rule(_NUMBERS, computes=False, holds=lambda x, ends, **_: x.numel() * len(ends)),
     "channel_shuffle": _MOVES._replace(holds=lambda x, groups: x.is_contiguous()),
-    "col2im": _Rule(holds=_is_window),
     "count_nonzero": _MOVES,
     "dot": _Rule(),
     "glu": _ELEMENTWISE._replace(holds=lambda x, dim: x.dim() > 0),
     "glu_backward": _Rule(holds=lambda grad, x, dim: grad.shape == x.chunk(2, dim)[0].shape),
     "heaviside": _MOVES._replace(keeps_layout=True),
-    "im2col": _Rule(computes=False, holds=_is_window),
     "linalg_cross": _Rule(),
     "nansum": _Rule(computes=False, holds=lambda x, *rest, dtype: dtype in (None, *_FLOATS)),
     "renorm": _Rule(),
@@ -60,10 +53,6 @@ RULES: dict[str, _Rule] = {
     "special_xlog1py": _ELEMENTWISE,
     "take": _MOVES._replace(index=1),
     "trace": _Rule(_NUMBERS, computes=False),
-    "tril_indices": _MOVES,
-    "triu_indices": _MOVES,
-    "unfold_backward": _Rule(holds=lambda grad, sizes, *rest: grad.dim() == len(sizes) + 1 > 1),
-    "upsample_bicubic2d": _ELEMENTWISE._replace(holds=lambda x, sizes, *rest: len(sizes) == 2),
     "vdot": _Rule(),
 }
 
