@@ -7,9 +7,9 @@ struct Tally {
   uint word[TALLY_WORDS];
 };
 
-// The tallies of whole rows, for the stages that are over.
+// A row's totals and all that follows from them alone, for the stages that are over.
 struct Totals {
-  Tally of[STAGES > 0 ? STAGES : 1];
+  Words value[SETTLED];
 };
 
 inline Tally blank_tally() {
@@ -21,8 +21,8 @@ inline Tally blank_tally() {
 
 inline Totals no_totals() {
   Totals totals;
-  UNROLL for (int stage = 0; stage < max(STAGES, 1); ++stage)
-    totals.of[stage] = blank_tally();
+  UNROLL for (int i = 0; i < SETTLED; ++i)
+    totals.value[i] = one_word(0u);
   return totals;
 }
 
@@ -49,10 +49,11 @@ inline void set_part(INOUT(Tally) tally, const int first_word, const int words, 
 #endif
 #endif
 
-// Defines these three, and then includes the family, which defines run_group().
+// Defines these four, and then includes the family, which defines run_group().
 //
 //   Tally identity(stage)
 //   Tally merge(stage, a, b)
+//   void settle(stage, total, totals)
 //   Tally evaluate(stage, runs, j, totals)
 //
 // evaluate() computes element j of each output's run, and returns that element's term of the stage.

@@ -41,6 +41,10 @@
 #include "kernels/random.h"
 #endif
 
+#if USES_rank || USES_ranked_place || USES_ranked_real || USES_ranked_integer
+#include "kernels/ranks.h"
+#endif
+
 #if USES_COMPLEX
 #define Number Complex<float>
 #include "kernels/number.h"

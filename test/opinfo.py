@@ -1,5 +1,6 @@
 """Runs a sample of PyTorch's OpInfo database on the CPU and on a device, and compares the two."""
 
+import contextlib
 import random
 
 import numpy as np
@@ -36,6 +37,13 @@ class DrawsFrom(TorchDispatchMode):
         result = operator(*args, **kwargs)
         torch.set_rng_state(state)
         return result.copy_(operator(*moved_args, **moved_kwargs))
+
+
+# As on CUDA, these keep the statistics of 16-bit floats in float32, where the CPU rounds them.
+# PyTorch's forward-mode formulas then give a tangent in float32 too.
+WIDE_STATISTICS = {"native_layer_norm", "native_batch_norm", "_native_batch_norm_legit"}
+WIDE_STATISTICS |= {"_batch_norm_with_update"}
+WIDE_TANGENTS = {f"nn.functional.{kind}_norm" for kind in ("layer", "batch", "instance", "rms")}
 
 
 def samples_of(info, dtype):
@@ -193,6 +201,8 @@ def assert_like_cpu(got, way, info, sample):
                 torch.testing.assert_close(ours, theirs, equal_nan=True)
             continue
         assert isinstance(ours, torch.Tensor), f"gave {ours!r} for a tensor"
+        if is_wider_on_gpus(way, info, index) and ours.dtype == torch.float32:
+            ours = ours.to(theirs.dtype)
         assert ours.dtype == theirs.dtype, f"gave {ours.dtype}, not {theirs.dtype}"
         assert ours.shape == theirs.shape, f"gave {ours.shape}, not {theirs.shape}"
         if way not in (backward, tangent):
@@ -209,12 +219,21 @@ def assert_like_cpu(got, way, info, sample):
             assert_as_accurate(ours, theirs, tree_leaves(exact)[index].detach())
 
 
+def is_wider_on_gpus(way, info, index):
+    if way is tangent:
+        return info.name in WIDE_STATISTICS | WIDE_TANGENTS
+    return way is not backward and info.name in WIDE_STATISTICS and index in (1, 2)
+
+
 def assert_as_accurate(ours, theirs, exact):
     """Where terms cancel, two right answers that round in another order are far apart.
 
     Each is then held against float64. The worst errors of two such answers differ by a small
     factor, and less in 16 bits, where the last roundings outweigh the order of a sum.
     """
+    with contextlib.suppress(AssertionError):  # it may be only the CPU that is far off
+        torch.testing.assert_close(ours, exact.to(ours.dtype), equal_nan=True)
+        return
     finite = theirs.isfinite()
     torch.testing.assert_close(ours[~finite], theirs[~finite], equal_nan=True)
     exact = exact[finite]

@@ -6,9 +6,20 @@ from support import strided, tk, words
 from tkops import _C
 
 NAMES = _C.operator_names()
-OVERLOADS = [
+ALL_OVERLOADS = [
     getattr(getattr(tk, name), key) for name in NAMES for key in getattr(tk, name).overloads()
 ]
+ALONG_ROWS = {
+    *words("amax amin aminmax max min argmax argmin any all prod var std var_mean std_mean"),
+    *words("linalg_vector_norm softmax log_softmax layer_norm group_norm rms_norm batch_norm"),
+}
+# These take row_arguments(). The others, sum and mean among them, take arguments().
+ROW_OVERLOADS = [
+    overload
+    for overload in ALL_OVERLOADS
+    if overload.overloadpacket.__name__ in ALONG_ROWS and "other" not in str(overload._schema)
+]
+OVERLOADS = [overload for overload in ALL_OVERLOADS if overload not in ROW_OVERLOADS]
 
 # Those that round more than once, or whose CPU kernels are not correctly rounded.
 INEXACT = {
@@ -105,6 +116,33 @@ def arguments(overload, dtype, shape, layout="dense"):
             made[name] = numbers.get(name, 2 * fraction)
         elif name in options:
             made[name] = options[name]
+    return made
+
+
+def row_arguments(overload, dtype, shape, layout):
+    """As arguments(), for an operator that works along dim 1 or the last."""
+    options = {
+        "dim": 1,
+        "normalized_shape": shape[-1:],
+        "num_groups": 2,
+        "ord": 3,
+        "correction": 0.5,
+        "unbiased": False,
+        "training": True,
+        "momentum": 0.25,
+        "eps": 1e-3,
+        "cudnn_enabled": False,
+    }
+    first, *others = overload._schema.arguments
+    made = {first.name: LAYOUTS[layout](shape, dtype, 0)}
+    weights = shape[-1:] if "normalized_shape" in str(overload._schema) else shape[1:2]
+    for argument in (argument for argument in others if not argument.is_out):
+        if "Tensor" in str(argument.type):
+            made[argument.name] = strided(weights, dtype)
+        elif argument.name == "dim" and "List" in str(argument.type):
+            made["dim"] = [1, -1]
+        elif argument.name in options:
+            made[argument.name] = options[argument.name]
     return made
 
 

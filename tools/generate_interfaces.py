@@ -20,6 +20,9 @@ TYPES = {
     "number": ("const at::Scalar&", "complex"),
     "Optional[number]": ("const std::optional<at::Scalar>&", "complex | None"),
     "Optional[List[int]]": ("at::OptionalIntArrayRef", "int | Sequence[int] | None"),
+    "List[int]": ("at::IntArrayRef", "int | Sequence[int]"),
+    "Optional[int]": ("std::optional<int64_t>", "int | None"),
+    "float": ("double", "float"),
     "Optional[ScalarType]": ("std::optional<at::ScalarType>", "torch.dtype | None"),
     "Optional[str]": ("std::optional<std::string_view>", "str | None"),
     "Optional[float]": ("std::optional<double>", "float | None"),
@@ -44,10 +47,18 @@ inline c10::OperatorHandle find(const char* name, const char* overload) {{
 }}
 
 template <typename... Arguments>
-at::Tensor call(const c10::OperatorHandle& op, const Arguments&... arguments) {{
+c10::Stack call(const c10::OperatorHandle& op, const Arguments&... arguments) {{
   c10::Stack stack{{c10::IValue(arguments)...}};
   op.callBoxed(stack);
-  return std::move(stack.front()).toTensor();
+  return stack;
+}}
+
+using Pair = std::tuple<at::Tensor, at::Tensor>;
+
+inline at::Tensor single(c10::Stack results) {{ return std::move(results[0]).toTensor(); }}
+
+inline Pair pair(c10::Stack results) {{
+  return {{std::move(results[0]).toTensor(), std::move(results[1]).toTensor()}};
 }}
 
 }}  // namespace detail
@@ -69,15 +80,20 @@ def schemas_of(name: str) -> list[Any]:
 
 def cpp_function(name: str, schema: Any) -> str:
     def parameter(argument: Any) -> str:
-        default = "{}" if argument.default_value is None else json.dumps(argument.default_value)
+        default = (
+            "{}" if argument.default_value in (None, []) else json.dumps(argument.default_value)
+        )
         declared = f"{TYPES[str(argument.real_type)][0]} {argument.name}"
         return f"{declared} = {default}" if argument.has_default_value() else declared
 
     ordered = sorted(schema.arguments, key=lambda argument: not argument.is_out)
+    pair = len(schema.returns) == 2
+    returned = "detail::Pair" if pair else "at::Tensor"
     return f"""
-inline at::Tensor {name}{"_out" * ordered[0].is_out}({", ".join(map(parameter, ordered))}) {{
+inline {returned} {name}{"_out" * ordered[0].is_out}({", ".join(map(parameter, ordered))}) {{
   static const auto kOp = detail::find("{schema.name}", "{schema.overload_name}");
-  return detail::call(kOp, {", ".join(argument.name for argument in schema.arguments)});
+  return detail::{"pair" if pair else "single"}(
+      detail::call(kOp, {", ".join(argument.name for argument in schema.arguments)}));
 }}
 """
 
@@ -89,7 +105,8 @@ def python_function(name: str, schema: Any, overloaded: bool) -> str:
             parameters.append("*")
         default = f" = {argument.default_value!r}" * argument.has_default_value()
         parameters.append(f"{argument.name}: {TYPES[str(argument.real_type)][1]}{default}")
-    return "@overload\n" * overloaded + f"def {name}({', '.join(parameters)}) -> Tensor: ...\n"
+    returned = "tuple[Tensor, Tensor]" if len(schema.returns) == 2 else "Tensor"
+    return "@overload\n" * overloaded + f"def {name}({', '.join(parameters)}) -> {returned}: ...\n"
 
 
 def formatted(text: str, *command: str) -> str:

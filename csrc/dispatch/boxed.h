@@ -49,7 +49,10 @@ inline bool is_composite(const c10::OperatorHandle& op) {
 
 /// Whether a door needs a kernel under this overload's aten name.
 inline bool reaches_devices(const Overload& overload, Operator::Door door) {
-  return overload.op->has(door) && !is_composite(overload.twin);
+  // One with a gradient of its own, such as _fused_rms_norm, is meant to have kernels.
+  return overload.op->has(door) &&
+         (!is_composite(overload.twin) ||
+          overload.twin.hasKernelForDispatchKey(c10::DispatchKey::Autograd));
 }
 
 }  // namespace tk

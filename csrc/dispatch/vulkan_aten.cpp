@@ -19,8 +19,7 @@ using c10::DispatchKey;
 
 // aten builds these for unknown devices in ways that fail, that skip a check, that overflow on the
 // way to a finite result, or that are far slower than the CPU's kernel.
-constexpr std::array kAlwaysOnHost{"convolution_backward", "_convolution", "native_layer_norm",
-                                   "native_group_norm",    "mode.values",  "addr_",
+constexpr std::array kAlwaysOnHost{"convolution_backward", "_convolution", "mode.values", "addr_",
                                    "ldexp.Tensor",         "ldexp.out"};
 
 // Raises if the call is invalid.
@@ -76,12 +75,14 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
 }
 
 // aten's composite for devices with no kernel would run at autograd's key, ahead of ours. It is
-// kept for when the call is itself differentiated, since there is no other formula for that.
+// kept for when the call is itself differentiated, unless there is a formula for that.
 torch::CppFunction past_composite(const Overload& overload) {
-  return boxed(DispatchKey::AutogradOther, [&overload](auto& op, auto keys, auto& stack) {
-    if (needs_autograd(overload, stack))
-      return op.callBoxedForDispatchKey(DispatchKey::CompositeImplicitAutograd, stack);
-    op.redispatchBoxed(keys & c10::after_autograd_keyset, &stack);
+  const bool has_formula = is_composite(overload.twin);
+  return boxed(DispatchKey::AutogradOther, [&, has_formula](auto& op, auto keys, auto& stack) {
+    if (!needs_autograd(overload, stack))
+      return op.redispatchBoxed(keys & c10::after_autograd_keyset, &stack);
+    op.callBoxedForDispatchKey(
+        has_formula ? DispatchKey::Autograd : DispatchKey::CompositeImplicitAutograd, stack);
   });
 }
 

@@ -113,7 +113,9 @@ void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* 
     return run_outside(op, keys, *stack);
   }
   const Overload* const overload = overload_of(op);
-  if (overload == nullptr || !reaches_devices(*overload, Operator::kFused)) {
+  // On the CPU it is the parts of a composite that can be fused.
+  if (overload == nullptr || !reaches_devices(*overload, Operator::kFused) ||
+      (keys.has(DispatchKey::CPU) && is_composite(op))) {
     return is_transparent(op) ? op.redispatchBoxed(keys, stack) : run_outside(op, keys, *stack);
   }
   const bool differentiated = needs_autograd(*overload, *stack);

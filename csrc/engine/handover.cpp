@@ -6,7 +6,22 @@
 
 namespace tk {
 
+namespace {
+
 using Kind = Node::Kind;
+
+// An element for each row, dense in `order`, from `end` on. Moves that past it, by whole vectors as
+// split_bytes() counts them.
+Operand next_array(const Program& program, const DimOrder& order, ScalarType dtype, int64_t& end) {
+  Operand array{.buffer = kScratch, .offset = end, .strides = DimVector(program.sizes.size())};
+  int64_t stride = element_size(dtype);
+  for (const size_t dim : select(program, order, /*reduced=*/false))
+    array.strides[dim] = std::exchange(stride, stride * program.sizes[dim]);
+  end += round_up(stride, kVectorBytes);
+  return array;
+}
+
+}  // namespace
 
 Program without_outputs(Program program, c10::function_ref<bool(int)> drops) {
   for (const int output : program.find(Kind::kOutput)) {
@@ -16,21 +31,13 @@ Program without_outputs(Program program, c10::function_ref<bool(int)> drops) {
 }
 
 Handover::Handover(const Program& program, const DimOrder& order, int64_t start) {
-  const Stages stages(program.nodes);
+  int64_t end = start;
   for (const int reduction : program.find(Kind::kReduce)) {
-    if (stages.ready[reduction] > 1) continue;
     const Node& node = program.nodes[reduction];
-    for (int part = 0; part < std::ssize(node.arguments); ++part) {
-      Operand operand{.buffer = kScratch,
-                      .offset = start + set_bytes_,
-                      .strides = DimVector(program.sizes.size())};
-      int64_t stride = element_size(node.dtype);
-      for (const size_t dim : select(program, order, /*reduced=*/false))
-        operand.strides[dim] = std::exchange(stride, stride * program.sizes[dim]);
-      set_bytes_ += round_up(stride, kVectorBytes);  // as split_bytes() counts
-      arrays_.push_back({reduction, part, std::move(operand)});
-    }
+    for (int part = 0; part < std::ssize(node.arguments); ++part)
+      arrays_.push_back({reduction, part, next_array(program, order, node.dtype, end)});
   }
+  set_bytes_ = end - start;
 }
 
 Program Handover::writing(Program program, int64_t set) const {
@@ -59,22 +66,31 @@ Program Handover::merging(Program program, DimMask merged, int64_t sets) const {
   return program;
 }
 
-std::array<Program, 2> Handover::peeled(const Program& program) const {
+Peeled peel(const Program& program, const DimOrder& order, int64_t start) {
   const Stages stages(program.nodes);
   const auto is_early = [&](int output) {
     return stages.ready[output] <= 1 && program.per_row(program.nodes[output]);
   };
-  Program head = without_outputs(program, std::not_fn(is_early));
-  Program tail = without_outputs(program, is_early);
-  for (const int index : program.find(Kind::kPart)) {
-    const Node& part = program.nodes[index];
-    for (const Array& array : arrays_) {
-      if (array.reduction != part.arguments.front() || array.part != part.part) continue;
-      head.add_output(index, array.operand);
-      tail.nodes[index] = {.kind = Kind::kInput, .dtype = part.dtype, .operand = array.operand};
+  Peeled peeled{.head = without_outputs(program, std::not_fn(is_early)),
+                .tail = without_outputs(program, is_early)};
+  int64_t end = start;
+  std::vector<bool> seen(program.nodes.size());
+  const auto hand_over = [&](const auto& self, int index) -> void {
+    if (seen[index]) return;
+    seen[index] = true;
+    const Node& node = program.nodes[index];
+    if (stages.is_settled(index) && stages.ready[index] == 1) {
+      Operand array = next_array(program, order, node.dtype, end);
+      peeled.head.add_output(index, array);
+      peeled.tail.nodes[index] = {
+          .kind = Kind::kInput, .dtype = node.dtype, .operand = std::move(array)};
+    } else {
+      for (const int argument : node.arguments) self(self, argument);
     }
-  }
-  return {std::move(head), std::move(tail)};
+  };
+  for (const int output : peeled.tail.find(Kind::kOutput)) hand_over(hand_over, output);
+  peeled.bytes = end - start;
+  return peeled;
 }
 
 }  // namespace tk

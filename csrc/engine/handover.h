@@ -4,7 +4,7 @@
 
 namespace tk {
 
-/// How one launch leaves the tallies of a program's first stage in scratch memory for a later one.
+/// How one launch leaves the tallies of a program with one stage in scratch memory for a later one.
 /// A set of them has an array for each part of each reduction, which is dense in `order`.
 class Handover {
  public:
@@ -21,9 +21,6 @@ class Handover {
   /// The program that merges `sets` of them, which stand for the dims `merged`.
   [[nodiscard]] Program merging(Program program, DimMask merged, int64_t sets) const;
 
-  /// The first stage, with the outputs that need no more than that; and then all the rest.
-  [[nodiscard]] std::array<Program, 2> peeled(const Program& program) const;
-
  private:
   struct Array {
     int reduction;
@@ -34,6 +31,16 @@ class Handover {
   c10::SmallVector<Array, 3> arrays_;
   int64_t set_bytes_ = 0;
 };
+
+/// A program in two. The head is its first stage, with the outputs that need no more than that. It
+/// leaves what is settled then in `bytes` of scratch memory, for the tail.
+struct Peeled {
+  Program head;
+  Program tail;
+  int64_t bytes = 0;
+};
+
+Peeled peel(const Program& program, const DimOrder& order, int64_t start);
 
 /// The program without the outputs for which `drops(index)` holds.
 Program without_outputs(Program program, c10::function_ref<bool(int)> drops);

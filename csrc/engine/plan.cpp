@@ -126,9 +126,10 @@ void Plan::add_row_program(const Program& program) {
     launches_.push_back(make_launch(program, *schedule, *backend_));
     return;
   }
-  const Handover handover(program, order, scratch_in_use_);
-  reserve(handover.set_bytes());
-  for (Program& part : handover.peeled(program)) add(std::move(part));
+  Peeled peeled = peel(program, order, scratch_in_use_);
+  reserve(peeled.bytes);
+  add(std::move(peeled.head));
+  add(std::move(peeled.tail));
 }
 
 void Plan::reserve(int64_t bytes) {

@@ -38,7 +38,9 @@ void Program::prune() {
   const auto keep = [&](const auto& self, int index) -> int {
     if (renumbered[index] < 0) {
       for (int& argument : old[index].arguments) argument = self(self, argument);
-      renumbered[index] = add(std::move(old[index]));
+      const auto same = std::ranges::find(nodes, old[index]);
+      renumbered[index] =
+          same != nodes.end() ? static_cast<int>(same - nodes.begin()) : add(std::move(old[index]));
     }
     return renumbered[index];
   };

@@ -107,8 +107,8 @@ struct Program {
   int add_part(int reduction, int part);
   int add_output(int value, Operand operand);
 
-  /// Drops the nodes that no output or store needs, and puts each of the others after its
-  /// arguments.
+  /// Drops the nodes that no output or store needs or that repeat others, and puts each of the
+  /// others after its arguments.
   void prune();
 
   /// Restricts `dim` to `length` indices from `start` on.

@@ -62,6 +62,7 @@ class Generator {
   Source generate() && {
     write_identity();
     write_merge();
+    write_settle();
     write_evaluate();
     body_ << "#include \"kernels/families/" << variant_.family << ".h\"\n";
     write_constants();
@@ -126,26 +127,57 @@ class Generator {
     body_ << "  return a;\n}\n";
   }
 
+  // `write(index)` gives a node its stored form, or else returns false.
+  //
   // Node n has its stored form in wn and, if anything computes with it, its value in vn. So a value
   // is rounded by being encoded, and a plain copy never looks at the bits.
-  void write_evaluate() {
-    std::vector<bool> computed_with(nodes_.size());
-    for (const Node& node : nodes_) {
-      if (node.kind == Kind::kLoad || node.kind == Kind::kStore)
-        computed_with[node.arguments[1]] = true;
-      if (node.kind != Kind::kApply) continue;
-      for (const int argument : node.arguments) computed_with[argument] = true;
-    }
-    next_output_ = static_cast<int>(std::ranges::count_if(nodes_, &Node::is_source));
-    body_ << "inline Tally evaluate(const int stage, INOUT(Runs) runs, const int j, Totals totals) "
-             "{\n  Tally term = blank_tally();\n";
+  template <typename Write>
+  void write_nodes(const Write& write) {
     for (size_t index = 0; index < nodes_.size(); ++index) {
-      write_node(nodes_[index], index);
-      if (!computed_with[index]) continue;
+      if (!write(index) || !is_computed_with(index)) continue;
       const Format& format = use(nodes_[index].dtype);
       body_ << "  " << format.compute_type << " v" << index << " = decode_" << format.name << "(w"
             << index << ");\n";
     }
+  }
+
+  [[nodiscard]] bool is_computed_with(int index) const {
+    return std::ranges::any_of(nodes_, [&](const Node& node) {
+      if (node.kind == Kind::kLoad || node.kind == Kind::kStore) return node.arguments[1] == index;
+      return node.kind == Kind::kApply && std::ranges::count(node.arguments, index) > 0;
+    });
+  }
+
+  void write_settle() {
+    body_ << "inline void settle(const int stage, Tally total, INOUT(Totals) totals) {\n";
+    int settled = 0;
+    write_nodes([&](size_t index) {
+      if (stages_.count() == 0 || !stages_.uniform[index]) return false;
+      write_node(nodes_[index], index);
+      if (!stages_.is_settled(index)) return true;
+      const std::string kept = c10::str("totals.value[", settled++, "]");
+      body_ << "  if (stage == " << stages_.ready[index] - 1 << ") " << kept << " = w" << index
+            << "; else w" << index << " = " << kept << ";\n";
+      return true;
+    });
+    body_ << "}\n";
+    define("SETTLED", std::max(settled, 1));
+  }
+
+  void write_evaluate() {
+    next_output_ = static_cast<int>(std::ranges::count_if(nodes_, &Node::is_source));
+    constant_words_ = 0;
+    int settled = 0;
+    body_ << "inline Tally evaluate(const int stage, INOUT(Runs) runs, const int j, Totals totals) "
+             "{\n  Tally term = blank_tally();\n";
+    write_nodes([&](size_t index) {
+      if (stages_.is_settled(index)) {
+        body_ << "  Words w" << index << " = totals.value[" << settled++ << "];\n";
+      } else {
+        write_node(nodes_[index], index);
+      }
+      return true;
+    });
     body_ << "  return term;\n}\n";
   }
 
@@ -180,8 +212,7 @@ class Generator {
         }
         break;
       case Kind::kPart:
-        body_ << start << "part_of(totals.of[" << stages_.ready[arguments[0]] - 1 << "], "
-              << place(arguments[0], node.part) << ");\n";
+        body_ << start << "part_of(total, " << place(arguments[0], node.part) << ");\n";
         break;
       case Kind::kLoad:
         body_ << start << is_ready << " ? load(" << address() << ") : one_word(0u);\n";

@@ -11,7 +11,8 @@ constexpr int kMaxTallyWords = 8;
 
 }  // namespace
 
-Stages::Stages(std::span<const Node> nodes) : ready(nodes.size()), first_word(nodes.size()) {
+Stages::Stages(std::span<const Node> nodes)
+    : ready(nodes.size()), uniform(nodes.size()), first_word(nodes.size()) {
   for (size_t index = 0; index < nodes.size(); ++index) {
     const Node& node = nodes[index];
     int stage = 0;
@@ -24,6 +25,10 @@ Stages::Stages(std::span<const Node> nodes) : ready(nodes.size()), first_word(no
       ++stage;
     }
     ready[index] = stage;
+    uniform[index] =
+        node.kind == Node::Kind::kConstant || node.kind == Node::Kind::kPart ||
+        (node.kind == Node::Kind::kApply &&
+         std::ranges::all_of(node.arguments, [&](int argument) { return uniform[argument]; }));
   }
 }
 

@@ -25,7 +25,7 @@ Formula::Formula(Call& call, ArgumentList arguments) : call_(call), arguments_(a
 }
 
 const c10::IValue* Formula::option(std::string_view name) const {
-  const auto index = call_.overload->twin.schema().argumentIndexWithName(name);
+  const auto index = position(name);
   if (!index || !has(*index)) return nullptr;
   TORCH_INTERNAL_ASSERT(!is_scalar(*index) && !arguments_[*index].isTensor(), name,
                         " is no option");

@@ -47,6 +47,11 @@ class Formula {
   [[nodiscard]] c10::Device device() const { return call_.device; }
   [[nodiscard]] bool in_place() const { return call_.overload->in_place(); }
 
+  [[nodiscard]] int result_count() const { return static_cast<int>(call_.results.size()); }
+  /// Of the argument of that name, if the schema has one.
+  [[nodiscard]] std::optional<int> position(std::string_view name) const {
+    return call_.overload->twin.schema().argumentIndexWithName(name);
+  }
   /// The argument of that name in the schema, or null if there is none or it is None. It must be
   /// neither a tensor nor a Scalar.
   [[nodiscard]] const c10::IValue* option(std::string_view name) const;
@@ -193,8 +198,6 @@ class Formula {
   [[nodiscard]] c10::Scalar peek(int argument) const { return number_in(arguments_[argument]); }
   Value add(Node node) { return Value{program().add(std::move(node))}; }
   Value constant_words(const Words& stored, ScalarType dtype);
-  /// As add(), unless the program has that node already.
-  Value source(Node node);
   Operand operand_of(const View& view);
   /// The first two arguments of a load or a store.
   c10::SmallVector<int, 3> address(const View& table, const View& start, Value steps);

@@ -80,12 +80,6 @@ Operand Formula::operand_of(const View& view) {
   return operand;
 }
 
-Value Formula::source(Node node) {
-  const auto known = std::ranges::find(program().nodes, node);
-  if (known == program().nodes.end()) return add(std::move(node));
-  return Value{static_cast<int>(known - program().nodes.begin())};
-}
-
 Value Formula::resolve(Value value, const View& view) {
   if (view.conjugated) value = apply("conj", dtype(value), {value});
   return view.negated ? apply("neg", dtype(value), {value}) : value;
@@ -116,16 +110,16 @@ Value Formula::read(const View& view, ScalarType dtype) {
   }
   if (view.is_zero || (row_length_ == 0 && view.numel() == 0)) return constant(0, dtype);
   const Value loaded =
-      source({.kind = Kind::kInput, .dtype = view.dtype, .operand = std::move(operand)});
+      add({.kind = Kind::kInput, .dtype = view.dtype, .operand = std::move(operand)});
   return cast(resolve(loaded, view), dtype);
 }
 
 Value Formula::index(c10::IntArrayRef strides, ScalarType dtype) {
   TORCH_INTERNAL_ASSERT(strides.size() == program().sizes.size() &&
                         (dtype == at::kInt || dtype == at::kLong));
-  return source({.kind = Kind::kPosition,
-                 .dtype = dtype,
-                 .operand = {.buffer = kNoMemory, .strides = DimVector(strides)}});
+  return add({.kind = Kind::kPosition,
+              .dtype = dtype,
+              .operand = {.buffer = kNoMemory, .strides = DimVector(strides)}});
 }
 
 Value Formula::index_along(int64_t dim, ScalarType dtype) {
@@ -143,7 +137,7 @@ c10::SmallVector<int, 3> Formula::address(const View& table, const View& start, 
   Operand operand = operand_of(start);
   operand.reach = table.offset + table.bytes() - start.offset;
   const Value position =
-      source({.kind = Kind::kPosition, .dtype = at::kLong, .operand = std::move(operand)});
+      add({.kind = Kind::kPosition, .dtype = at::kLong, .operand = std::move(operand)});
   return {static_cast<int>(position), static_cast<int>(cast(steps, step_dtype(table)))};
 }
 
@@ -169,11 +163,11 @@ Value Formula::checked(Value value, Value condition, const Complaint& complaint)
   const Fault fault = fault_for(call_.overload->name, complaint, dtype(value));
   may_raise();
   call_.splices = false;
-  const Value record = source({.kind = Kind::kPosition,
-                               .dtype = at::kLong,
-                               .operand = {.buffer = kFaultRecord,
-                                           .strides = DimVector(program().sizes.size()),
-                                           .reach = sizeof(Fault)}});
+  const Value record = add({.kind = Kind::kPosition,
+                            .dtype = at::kLong,
+                            .operand = {.buffer = kFaultRecord,
+                                        .strides = DimVector(program().sizes.size()),
+                                        .reach = sizeof(Fault)}});
   Node check{.kind = Kind::kCheck, .dtype = dtype(value)};
   for (const Value argument : {record, value, cast(condition, at::kBool),
                                constant(fault.detail, at::kInt), constant(fault.tag, at::kInt)})

@@ -49,7 +49,7 @@ inline void run_group() {
     }
     combine(stage, tallies, args.lane_bits, uint(THREAD_BITS));
     UNROLL for (int j = 0; j < WIDTH; ++j)
-      totals[j].of[stage] = tallies.of[j];
+      settle(stage, tallies.of[j], totals[j]);
   }
   if (wanted >= args.inner_count) return;
 

@@ -32,8 +32,8 @@ inline void finish_planes(uint first_plane, uint planes, uint set_bytes, uint fi
     if (args.lane_bits > 0u) combine(0, tallies, 0u, args.lane_bits);
     UNROLL for (int i = 0; i < TALLIES; ++i) {
       uint result = own + uint(i) * step;
-      Totals totals;
-      totals.of[0] = tallies.of[i];
+      Totals totals = no_totals();
+      settle(0, tallies.of[i], totals);
       if (result < outputs && lane == 0u)
         finish_row(in_set(locate_outer(first_plane * period + result), set_bytes), totals);
     }

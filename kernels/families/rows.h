@@ -45,7 +45,7 @@ inline void run_group() {
       if (resident) break;
     }
     combine(stage, tallies, 0u, args.lane_bits);
-    totals.of[stage] = tallies.of[0];
+    settle(stage, tallies.of[0], totals);
   }
   if (!stores) return;
   ROLLED for (uint first = begin; WRITES_ELEMENTS && first < end; first += step * uint(RUNS)) {

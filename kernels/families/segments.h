@@ -56,8 +56,8 @@ inline Tally term_at(Offsets row, uint index) {
 // Runs the rest of the program at one index, where the scan or the sort came to `total`.
 inline void finish_at(Offsets row, uint index, Tally total) {
   Runs runs = load_runs(row, index);
-  Totals totals;
-  totals.of[0] = total;
+  Totals totals = no_totals();
+  settle(0, total, totals);
   evaluate(STAGES, runs, 0, totals);
 #define STORE_IF_DUE(operand)                              \
   if (!PER_ROW[operand] || index == args.inner_count - 1u) \

@@ -39,6 +39,11 @@ int tallied_run_width(const Program& program, const Limits& limits) {
 int reduction_runs(const Program& program, const Limits& limits, int width, int64_t available) {
   const int runs = width == 1 ? 2 * kReductionRuns : kReductionRuns;
   if (program.costly()) return runs / kReductionRuns;
+  // Merging large tallies takes much code, and a thread for each term compiles several times
+  // sooner.
+  if (is_small(program, limits) && program.reduced_numel() <= limits.threads &&
+      Stages(program.nodes).tally_words() > 1)
+    return 1;
   return available <= runs / 2 && !is_small(program, limits) ? runs / 2 : runs;
 }
 

@@ -25,6 +25,10 @@ Rows parts_rows();
 Rows selection_rows();
 Rows logic_rows();
 Rows reduction_rows();
+Rows extreme_rows();
+Rows statistics_rows();
+Rows softmax_rows();
+Rows normalization_rows();
 Rows copying_rows();
 Rows range_rows();
 Rows rearranging_rows();
@@ -36,11 +40,31 @@ Rows scanning_rows();
 Rows sorting_rows();
 Rows assertion_rows();
 
+// clang-format off
 inline constexpr std::array kGroups{
-    arithmetic_rows,    unary_rows,    transcendental_rows, activation_rows, parts_rows,
-    selection_rows,     logic_rows,    reduction_rows,      copying_rows,    random_rows,
-    assertion_rows,     scanning_rows, sorting_rows,        range_rows,      rearranging_rows,
-    interpolation_rows, window_rows,   loss_rows,
+    arithmetic_rows,
+    unary_rows,
+    transcendental_rows,
+    activation_rows,
+    parts_rows,
+    selection_rows,
+    logic_rows,
+    reduction_rows,
+    extreme_rows,
+    statistics_rows,
+    softmax_rows,
+    normalization_rows,
+    copying_rows,
+    range_rows,
+    rearranging_rows,
+    interpolation_rows,
+    window_rows,
+    loss_rows,
+    random_rows,
+    scanning_rows,
+    sorting_rows,
+    assertion_rows,
 };
+// clang-format on
 
 }  // namespace tk

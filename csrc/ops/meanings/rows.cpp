@@ -45,4 +45,20 @@ Value RowWalk::place(ScalarType dtype) const {
   return f_.index(strides, dtype);
 }
 
+Moments moments_of(Formula& f, const Expression& x) {
+  if (c10::isComplexType(x.dtype())) {
+    const Expression mean = x.reduce(Reducer::kSum) * (1 / static_cast<double>(f.row_length()));
+    const Expression distance = magnitude(f, x - mean);
+    return {mean, (distance * distance).reduce(Reducer::kSum)};
+  }
+  const auto parts = f.reduce_parts(Reducer::kMoments, {x.like(1), x, x.like(0)});
+  const Expression mean(f, parts[1]);
+  // No distance from an infinite mean is a number.
+  return {mean, Expression(f, parts[2]) + (mean - mean)};
+}
+
+Expression magnitude(Formula& f, const Expression& x) {
+  return {f, f.apply("abs", c10::toRealValueType(x.dtype()), {x})};
+}
+
 }  // namespace tk

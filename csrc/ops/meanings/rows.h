@@ -2,6 +2,7 @@
 
 // What the meanings share that reduce their first argument.
 
+#include "ops/meanings/expression.h"
 #include "ops/meanings/groups.h"
 
 namespace tk {
@@ -27,5 +28,16 @@ class RowWalk {
   DimMask reduced_;
   bool keep_dims_;
 };
+
+struct Moments {
+  Expression mean;
+  Expression squares;  ///< The sum of the squared distances from it.
+};
+
+/// Of each row of real or complex numbers.
+Moments moments_of(Formula& f, const Expression& x);
+
+/// The absolute value, which is real.
+Expression magnitude(Formula& f, const Expression& x);
 
 }  // namespace tk
