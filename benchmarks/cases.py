@@ -87,7 +87,11 @@ class Case:
         """The expression as a function of its inputs, with its operators taken from `operators`."""
         body, inputs = self._parse()
         names = {node.id for node in ast.walk(body) if isinstance(node, ast.Name)}
-        scope = {name: getattr(operators, name) for name in names if hasattr(tkops.ops, name)}
+        scope = {
+            name: getattr(operators if hasattr(operators, name) else torch.nn.functional, name)
+            for name in names
+            if hasattr(tkops.ops, name)
+        }
         parameters = ", ".join(f"input{number + 1}" for number in range(len(inputs)))
         function: Function = eval(f"lambda {parameters}: {ast.unparse(body)}", scope)
         return function

@@ -41,7 +41,8 @@ def spell(name: str, schema: Any) -> tuple[str, str]:
 def tensors(name: str, device: str) -> dict[str, Any]:
     dtype = torch.int32 if name.startswith("bitwise") else torch.float32
     x, y = (torch.ones(16, 64, dtype=dtype, device=device) for _ in range(2))
-    return {"x": x, "y": y, "out": x.new_empty(0), "mask": x > 0, "zero_dim": y[0, 0]}
+    out = x.new_empty(0, dtype=torch.bool if name.startswith(("is", "signbit")) else dtype)
+    return {"x": x, "y": y, "out": out, "mask": x > 0, "zero_dim": y[0, 0]}
 
 
 def main() -> None:

@@ -88,6 +88,10 @@ class Program:
             lambda: ops.div(a, 4).round(),
             lambda: ops.pow(a, 2),
             lambda: a.clamp(0, 9).to(self.one_of(*DTYPES)),
+            lambda: ops.relu(a - 2),
+            lambda: ops.remainder(a, 5),
+            lambda: ops.floor(ops.tanh(a / 4) * 8),
+            lambda: ops.ceil(torch.nn.functional.gelu(ops.sigmoid(a)) * 9),
             lambda: a.clone(),
             lambda: ops.lt(a, b),
         )()

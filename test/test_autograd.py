@@ -169,7 +169,8 @@ def test_a_backward_pass_that_raises_leaves_the_thread_sound(gpu):
             scale = torch.ones(3, device="{gpu}")
             product = torch.ops.tk.mul(x, scale)
             scale.add_(1)
-            with torch.autograd.set_multithreading_enabled(False), pytest.raises(RuntimeError):
+            refused = pytest.raises(RuntimeError, match="modified by an inplace operation")
+            with torch.autograd.set_multithreading_enabled(False), refused:
                 product.sum().backward()
             doubled = torch.ops.tk.mul(scale, 2)
             scale.zero_()

@@ -171,7 +171,7 @@ def test_the_highest_rank(device):
 def test_overlaps_that_pytorch_refuses(call, device):
     x = random((4, 4))
     ours = x.to(device, copy=True)
-    with pytest.raises(RuntimeError):
+    with pytest.raises(RuntimeError, match=r"single memory location|shape|also an input"):
         call(tk, ours)
     assert_same(ours, x)
 

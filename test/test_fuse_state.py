@@ -66,7 +66,7 @@ def test_an_error_of_the_cpus_kernel_comes_from_its_call(call):
     @tkops.fuse
     def function(x):
         before = x + 1
-        with pytest.raises(RuntimeError):
+        with pytest.raises(RuntimeError, match=r"ZeroDivision|not implemented|without overflow"):
             call(x)
         return before * 2
 

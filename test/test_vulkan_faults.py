@@ -158,6 +158,10 @@ def test_the_least_that_vulkan_guarantees():
             x = random(shape, torch.bfloat16)
             assert_same(tk.mean(x.to("vulkan"), dims), x.mean(dims), exact=False)
 
+        x = random((99,))  # their constants are written as doubles
+        chain = tkops.fuse(lambda t: tk.gelu(t).sin().exp2().log1p().atan().tanh())
+        assert_same(chain(x.to("vulkan")), chain(x), exact=False)
+
         many_tensors = [torch.empty(9, device="vulkan") for _ in range(5000)]
         many_groups = torch.ones(2**27 + 2, dtype=torch.uint8, device="vulkan")
         assert tk.add_(many_groups[::2], 1)[-1].item() == 2
