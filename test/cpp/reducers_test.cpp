@@ -7,6 +7,7 @@
 #include "amd_backend.h"
 #include "calls.h"
 #include "idle_backend.h"
+#include "ops/call.h"
 
 namespace tk::test {
 namespace {
