@@ -139,7 +139,7 @@ def coefficients(fit: Fit, real: Real) -> list[Any]:
         sum(value * mp.cos(degree * angle) for angle, value in samples) * min(degree + 1, 2) / NODES
         for degree in range(NODES)
     ]
-    dropped = 0
+    dropped = 0.0
     while (dropped := dropped + abs(series[-1])) < fit.tolerance * 2.0**-real.bits:
         series.pop()
     in_t = Chebyshev(series).convert(kind=Polynomial)(Polynomial([-middle / radius, 1 / radius]))
