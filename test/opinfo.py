@@ -9,6 +9,8 @@ from support import move
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
+import tkops
+
 # Their results are whatever the memory held.
 UNINITIALIZED = {"empty", "empty_like", "empty_permuted", "empty_strided"}
 UNINITIALIZED |= {"new_empty", "new_empty_strided"}
@@ -45,11 +47,24 @@ WIDE_STATISTICS = {"native_layer_norm", "native_batch_norm", "_native_batch_norm
 WIDE_STATISTICS |= {"_batch_norm_with_update"}
 WIDE_TANGENTS = {f"nn.functional.{kind}_norm" for kind in ("layer", "batch", "instance", "rms")}
 
+# They may pick any of several equal elements, and in 16 bits random elements are often equal.
+ANY_OF_EQUALS = {"kthvalue", "median", "nanmedian", "msort", "topk"}
+
 
 def samples_of(info, dtype):
     """The same in every process."""
     seed()
-    return list(info.sample_inputs_func(info, "cpu", dtype, has_gradient(info, dtype)))
+    samples = list(info.sample_inputs_func(info, "cpu", dtype, has_gradient(info, dtype)))
+    if info.name in ANY_OF_EQUALS and dtype.itemsize == 2:
+        for sample in samples:
+            sample.input = untied(sample.input)
+    return samples
+
+
+def untied(x):
+    """Neighbouring 16-bit floats, in the order of `x`."""
+    ranks = x.flatten().argsort().argsort().view(x.shape).short()
+    return (x.new_ones(()).view(torch.int16) + ranks).view(x.dtype).requires_grad_(x.requires_grad)
 
 
 def error_samples_of(info):
@@ -166,7 +181,10 @@ def attempt(way, info, sample, device, dtype=None):
         if dtype is not None:
             args, kwargs = tree_map(lambda value: widened(value, dtype), (args, kwargs))
         seed()
-        return way(info, sample, args, kwargs)
+        outcome = way(info, sample, args, kwargs)
+        if device == "vulkan":
+            tkops.vulkan.synchronize()  # which is when a bad index raises
+        return outcome
     except Exception as error:
         return error
 

@@ -50,7 +50,6 @@ ARGUMENTS = {
     "renorm": lambda: (image(2, 3, 4, 5), 2, 1, 13),
     "channel_shuffle": lambda: (random((2, 6, 5)), 1),
     "take": lambda: (image(2, 3, 4, 5), indices(240, 3, 7).t() - 120),
-    "bucketize": lambda: (pairs()[1], EDGES[:-1].sort().values),
 }
 
 

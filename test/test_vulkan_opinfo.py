@@ -41,6 +41,10 @@ CANCELS = Fault(
     "PyTorch's formula rounds terms to bfloat16 that then cancel, and the CPU lands nearer float64",
     "off by 0.00",
 )
+HUGE_TERMS = Fault(
+    "PyTorch's formula subtracts terms near 10,000, and the CPU is as far from float64",
+    "off by 0.00",
+)
 
 # The ways of calling an operator that must fail, for one sample at least. The rest must pass.
 EXPECTED = {
@@ -60,6 +64,7 @@ EXPECTED = {
     "to_sparse": (SPARSE, "forward backward"),
     "narrow_copy": (INDEX_ERROR, "error"),
     ("_batch_norm_with_update", torch.bfloat16): (CANCELS, "tangent"),
+    ("logcumsumexp", torch.float32): (HUGE_TERMS, "backward"),
     ("dist", torch.bfloat16): (CANCELS, "backward"),
 }
 

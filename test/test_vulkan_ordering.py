@@ -1,5 +1,6 @@
 """Scans, sorts and what is built on them, at the sizes and values that OpInfo's samples miss."""
 
+import functools
 import math
 
 import pytest
@@ -115,3 +116,75 @@ def test_other_scans_of_long_rows():
     check(lambda x: (*x.cummax(1), *x.cummin(1)), x)
     check(lambda x: x.logcumsumexp(1), x, exact=False)
     check(lambda x: x.cumprod(0), random((40_001,), torch.int64) | 1)
+
+
+@pytest.mark.parametrize("length", [0, 10, 70_001])
+def test_searchsorted(length):
+    lines = random((2, length)).mul(50).round().sort().values
+    lines[1, length * 9 // 10 :] = math.nan
+    sought = strided((2, 300), step=2).mul_(50).round_()
+    sought[:, :3] = torch.tensor([math.nan, math.inf, -math.inf])
+    for right in (False, True):
+        check(functools.partial(torch.searchsorted, right=right), lines, sought)
+
+
+@pytest.mark.parametrize(("elements", "candidates"), [(3001, 0), (3001, 5), (3, 9001), (300, 9001)])
+def test_isin(elements, candidates):
+    x, among = (torch.randint(9000, (count,)).float() for count in (elements, candidates))
+    x[:2], among[::3] = torch.tensor([math.nan, -0.0]), math.nan
+    among[1:2] = 0
+    check(lambda x, among: (torch.isin(x, among), torch.isin(x, among, invert=True)), x, among)
+
+
+def test_masks_in_any_layout():
+    x = strided((7, 61, 101), order=(2, 0, 1))
+    for mask in (x > 0, random((61, 1), torch.bool).expand_as(x), x.isnan()):
+        check(lambda mask: (mask.nonzero(), mask.nonzero_static(size=9000)), mask)
+        check(lambda x, mask: (x.masked_select(mask), x.masked_scatter_(mask, x.mT * 2)), x, mask)
+
+
+def test_counting():
+    x = torch.randint(3000, (9001,))
+    check(lambda x: x.unique(return_inverse=True, return_counts=True), x)
+    check(lambda x: (x // 1500).unique_consecutive(return_inverse=True, return_counts=True), x)
+    check(lambda x: (x.bincount(minlength=7), torch.repeat_interleave(x % 3)), x)
+
+
+def test_randperm():
+    drawn = torch.randperm(9001, device="vulkan").cpu()
+    assert_same(drawn.sort().values, torch.arange(9001))
+    assert torch.corrcoef(torch.stack([drawn, torch.arange(9001)]))[0, 1].abs() < 0.05
+
+
+@pytest.mark.parametrize(("rows", "count", "replacement"), [(4000, 2, False), (1, 4000, True)])
+@pytest.mark.parametrize("scale", [1e-37, 1.0, 1e38])
+def test_multinomial_follows_its_weights(rows, count, replacement, scale):
+    weights = torch.tensor([0, 1, 0, 3, 2, 0])
+    drawn = (weights * scale).to("vulkan").expand(rows, -1).multinomial(count, replacement).cpu()
+    assert weights[drawn].all()
+    assert replacement or (drawn[:, 0] != drawn[:, 1]).all()
+    shares = (drawn[0] if replacement else drawn[:, 0]).bincount(minlength=6) / 4000
+    torch.testing.assert_close(shares, weights / 6, rtol=0, atol=0.03)
+
+
+@pytest.mark.parametrize("replacement", [False, True])
+@pytest.mark.parametrize("weights", [[1, -1], [1, math.nan], [1, math.inf], [0, 0]], ids=str)
+def test_multinomial_refuses_invalid_weights(weights, replacement):
+    rows = torch.tensor([[1.0, 1.0], weights], device="vulkan")
+    with pytest.raises(RuntimeError, match="probability tensor contains"):
+        rows.multinomial(2, replacement).cpu()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: x.masked_scatter(x > 0, x[:2]), "Number of elements of source"),
+        (lambda x: x.masked_scatter(x > 0, x[:0]), "Number of elements of source"),
+        (lambda x: torch.searchsorted(x, x, sorter=x + 2), "sorter index out of range"),
+        (lambda x: torch.repeat_interleave(-x), "can not be negative"),
+        (lambda x: torch.repeat_interleave(x, output_size=4), "sum of repeats"),
+    ],
+)
+def test_bad_data_raises_by_the_next_read(call, message):
+    with pytest.raises(RuntimeError, match=message):
+        call(torch.ones(3, dtype=torch.int64, device="vulkan")).cpu()

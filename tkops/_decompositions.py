@@ -38,7 +38,6 @@ _MOVES = _Rule(_REALS, computes=False)
 
 RULES: dict[str, _Rule] = {
     "aminmax": _MOVES._replace(holds=lambda x, dim, keepdim: dim is not None or not keepdim),
-    "bucketize": _Rule(_NUMBERS, computes=False, holds=lambda x, ends, **_: x.numel() * len(ends)),
     "channel_shuffle": _MOVES._replace(holds=lambda x, groups: x.is_contiguous()),
     "count_nonzero": _MOVES,
     "dot": _Rule(),

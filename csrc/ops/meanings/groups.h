@@ -38,6 +38,8 @@ Rows loss_rows();
 Rows random_rows();
 Rows scanning_rows();
 Rows sorting_rows();
+Rows searching_rows();
+Rows mask_rows();
 Rows assertion_rows();
 
 // clang-format off
@@ -62,7 +64,7 @@ inline constexpr std::array kGroups{
     loss_rows,
     random_rows,
     scanning_rows,
-    sorting_rows,
+    sorting_rows, searching_rows, mask_rows,
     assertion_rows,
 };
 // clang-format on

@@ -2,6 +2,8 @@
 
 // What the meanings share that go along one dim in order.
 
+#include <c10/core/WrapDimMinimal.h>
+
 #include "ops/meanings/groups.h"
 
 namespace tk {
@@ -15,6 +17,16 @@ inline View at_least_1d(const View& view) {
 inline void refuse_unless_real(const Formula& f, ScalarType dtype) {
   if (c10::isComplexType(dtype) || !is_computable(dtype))
     f.refuse(c10::str("tkops has no kernel for '", dtype, "'"));
+}
+
+/// An Int or a Long, whichever can count so far.
+inline ScalarType counting_dtype(int64_t count) {
+  return count <= INT32_MAX ? at::kInt : at::kLong;
+}
+
+/// The option `dim`, among those of at_least_1d() of the first argument.
+inline int64_t line_dim(const Formula& f) {
+  return c10::maybe_wrap_dim(f.option<int64_t>("dim", -1), f.tensor(0).dim());
 }
 
 /// All the elements in one line. If need be, it begins a program that copies them.

@@ -1,20 +1,14 @@
-#include <ATen/WrapDimUtils.h>
-
 #include "ops/meanings/lines.h"
 
 namespace tk {
 namespace {
-
-int64_t dim_option(const Formula& f) {
-  return c10::maybe_wrap_dim(f.option<int64_t>("dim", 0), f.tensor(0).dim());
-}
 
 void give_scan(Formula& f, Reducer reducer, ScalarType dtype) {
   refuse_unless_real(f, f.dtype(0));
   refuse_unless_real(f, dtype);
   f.set_out_dtype(Formula::OutDtype::kSame);
   const View input = at_least_1d(f.view(0));
-  const int64_t dim = dim_option(f);
+  const int64_t dim = line_dim(f);
   const View result = f.result(0, dtype, f.tensor(0).sizes());
   if (input.numel() == 0) return;
   f.walk(input.sizes, DimMask().set(dim));
@@ -43,7 +37,7 @@ void running_extreme(Formula& f) {
   refuse_unless_real(f, f.dtype(0));
   f.set_out_dtype(Formula::OutDtype::kSame);
   const View input = at_least_1d(f.view(0));
-  const int64_t dim = dim_option(f);
+  const int64_t dim = line_dim(f);
   const View values = f.result(0, input.dtype, f.tensor(0).sizes());
   const View indices = f.result(1, at::kLong, f.tensor(0).sizes());
   if (input.numel() == 0) return;
@@ -57,7 +51,7 @@ void running_extreme(Formula& f) {
                   {f.apply("eq", at::kBool, {x, extreme}), f.apply("ne", at::kBool, {x, x})}));
 
   f.walk(input.sizes, DimMask().set(dim));
-  const ScalarType counted = input.sizes[dim] <= INT32_MAX ? at::kInt : at::kLong;
+  const ScalarType counted = counting_dtype(input.sizes[dim]);
   const Value place =
       f.scan(Reducer::kMaximum,
              f.apply("mul", counted, {f.read(leads, counted), f.index_along(dim, counted)}));

@@ -1,7 +1,5 @@
 // A sort gives only places. Values are loaded from there, so they keep their bits.
 
-#include <ATen/WrapDimUtils.h>
-
 #include "ops/layout.h"
 #include "ops/meanings/lines.h"
 
@@ -23,11 +21,7 @@ struct Picking {
   }
 };
 
-int64_t dim_option(const Formula& f) {
-  return c10::maybe_wrap_dim(f.option<int64_t>("dim", -1), f.tensor(0).dim());
-}
-
-int64_t length_option(const Formula& f) { return at_least_1d(f.view(0)).sizes[dim_option(f)]; }
+int64_t length_option(const Formula& f) { return at_least_1d(f.view(0)).sizes[line_dim(f)]; }
 
 // Declares results that have `count` elements along the dim, or else lack that dim.
 Picking picking(Formula& f, std::optional<int64_t> count) {
@@ -35,7 +29,7 @@ Picking picking(Formula& f, std::optional<int64_t> count) {
   if (f.dtype(0) == at::kBool) f.refuse("aten picks from no booleans");
   f.set_out_dtype(Formula::OutDtype::kSame);
   const View input = at_least_1d(f.view(0));
-  const int64_t dim = dim_option(f);
+  const int64_t dim = line_dim(f);
   DimVector sizes(f.tensor(0).sizes());
   if (!sizes.empty() && count) sizes[dim] = *count;
   if (!sizes.empty() && !count) sizes.erase(sizes.begin() + dim);
@@ -47,7 +41,7 @@ Picking picking(Formula& f, std::optional<int64_t> count) {
 }
 
 Picking picking_one(Formula& f) {
-  TORCH_CHECK_INDEX(length_option(f) > 0, f.name(), "(): Expected reduction dim ", dim_option(f),
+  TORCH_CHECK_INDEX(length_option(f) > 0, f.name(), "(): Expected reduction dim ", line_dim(f),
                     " to have non-zero size.");
   return picking(f, f.option("keepdim", false) ? std::optional<int64_t>(1) : std::nullopt);
 }
@@ -57,7 +51,7 @@ void sort(Formula& f) {
   f.set_out_dtype(Formula::OutDtype::kSame);
   const at::Tensor& self = f.tensor(0);
   const View input = at_least_1d(f.view(0));
-  const int64_t dim = dim_option(f);
+  const int64_t dim = line_dim(f);
   const DimVector strides = strides_like(self, c10::MemoryFormat::Preserve);
   const View values = f.result(0, input.dtype, self.sizes(), strides);
   const View indices = f.result(1, at::kLong, self.sizes(), strides);
