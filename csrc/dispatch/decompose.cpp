@@ -105,8 +105,8 @@ bool are_apart(std::span<const at::Tensor> written, std::span<const at::Tensor> 
 // it does not run inside itself.
 class InsideKernel {
  public:
-  explicit InsideKernel(const OperatorHandle& op)
-      : op_(op), outer_(std::exchange(innermost, this)) {
+  explicit InsideKernel(OperatorHandle op)
+      : op_(std::move(op)), outer_(std::exchange(innermost, this)) {
     at::impl::PythonTorchFunctionTLS::set_disabled_state(at::impl::ALL_DISABLED);
   }
   InsideKernel(const InsideKernel&) = delete;
