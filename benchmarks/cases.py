@@ -54,7 +54,7 @@ class Input:
 
 
 def _random(count: int, dtype: torch.dtype, device: str) -> torch.Tensor:
-    """Positive, so that pow has work to do. A block is repeated, since Vulkan draws on the host."""
+    """Positive, so that pow has work to do. A block is repeated, to spare the host."""
     block = min(count, 1_000_003)
     values = (torch.rand(block) * 2 + 0.05) * (1 if dtype.is_floating_point else 48)
     first = (values > 50 if dtype == torch.bool else values.to(dtype)).to(device)

@@ -29,9 +29,9 @@ def measure(case: Case, device: str, bandwidth: float, with_compile: bool = Fals
     functions = peers(case, device, with_compile)
     if "eager" in functions:
         loose: Row = {"rtol": 3e-2, "atol": 1e-2} if case.kind == "chain" else {}
-        torch.testing.assert_close(
-            functions["tk"](*sets[0]), functions["eager"](*sets[0]), equal_nan=True, **loose
-        )
+        with torch.random.fork_rng():  # so that both draw the same numbers
+            ours = functions["tk"](*sets[0])
+        torch.testing.assert_close(ours, functions["eager"](*sets[0]), equal_nan=True, **loose)
     times = {
         peer: timing.device_time(function, sets, device) for peer, function in functions.items()
     }

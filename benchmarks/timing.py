@@ -53,7 +53,9 @@ def synchronize(device: str) -> None:
 def input_sets(case: Case, device: str) -> tuple[InputSets, int]:
     """Enough sets of inputs to defeat the caches, and the bytes that one call must move."""
     first = [spec.make(device) for spec in case.inputs]
-    moved = sum(spec.bytes for spec in case.inputs) + case.ours()(*first).nbytes
+    result = case.ours()(*first)
+    is_overwritten = case.kind == "random" and result is first[0]  # and so is never read
+    moved = sum(spec.bytes for spec in case.inputs) + (0 if is_overwritten else result.nbytes)
     more = min(MOST_SETS, int(ROTATED_BYTES // moved) + 1) if is_gpu(device) else 0
     return [first] + [[spec.make(device) for spec in case.inputs] for _ in range(more)], moved
 

@@ -1,8 +1,6 @@
 // aten's operators on Vulkan tensors: our kernels for those in the table, then PyTorch's
 // decompositions, and the CPU for the rest.
 
-#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
-
 #include "dispatch/boxed.h"
 #include "dispatch/decompose.h"
 #include "dispatch/fallback.h"
@@ -16,11 +14,6 @@ namespace tk {
 namespace {
 
 using c10::DispatchKey;
-
-// aten builds these for unknown devices in ways that fail, that skip a check, that overflow on the
-// way to a finite result, or that are far slower than the CPU's kernel.
-constexpr std::array kAlwaysOnHost{"convolution_backward", "_convolution", "mode.values", "addr_",
-                                   "ldexp.Tensor",         "ldexp.out"};
 
 // Raises if the call is invalid.
 bool is_supported(const Call& call) {
@@ -90,87 +83,10 @@ void outside_table(const c10::OperatorHandle& op, c10::Stack* stack) {
   if (!run_decomposed(op, *stack)) on_host(op, stack);
 }
 
-// torch.jit.trace records no convolution, only the _convolution that aten makes of it.
-void convolve(const c10::OperatorHandle& op, c10::Stack* stack) {
-  if (!c10::impl::tls_is_dispatch_key_included(DispatchKey::Tracer)) return on_host(op, stack);
-  op.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, *stack);
-}
-
-// A kind of tensor that Vulkan does not have: its key on the CPU, and beside a Vulkan tensor. See
-// kVulkanKeys.
-struct ForeignKind {
-  DispatchKey alone;
-  DispatchKey mixed;
-};
-
-constexpr auto kForeignKinds = std::to_array<ForeignKind>({
-    {DispatchKey::SparseCPU, DispatchKey::SparseVE},
-    {DispatchKey::SparseCsrCPU, DispatchKey::SparseCsrVE},
-    {DispatchKey::QuantizedCPU, DispatchKey::QuantizedVE},
-    {DispatchKey::NestedTensorCPU, DispatchKey::NestedTensorVE},
-});
-
-bool serves_every_device(const c10::OperatorHandle& op) {
-  return op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd) ||
-         op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutogradNonFunctional);
-}
-
-void refuse_foreign_kind(const c10::OperatorHandle& op, c10::Stack* /*stack*/) {
-  TORCH_CHECK(false, op.schema().name(),
-              ": Expected all tensors to be on the same device, but found a sparse, quantized or "
-              "nested one beside one on vulkan, which has only plain strided tensors; use .cpu()");
-}
-
-// Composites that follow their arguments' pointers on the host, whatever the device.
-bool is_host_only(const c10::OperatorHandle& op) {
-  const std::string& name = op.schema().name();
-  return is_composite(op) &&
-         (name.starts_with("aten::fbgemm_") || name.starts_with("aten::_sobol_engine_") ||
-          name == "aten::choose_qparams_optimized");
-}
-
-void refuse_host_only(const c10::OperatorHandle& op, c10::Stack* /*stack*/) {
-  TORCH_CHECK_NOT_IMPLEMENTED(false, op.schema().name(),
-                              " takes only plain CPU tensors; move its arguments with .cpu()");
-}
-
-torch::CppFunction refusal(const ForeignKind& kind) {
-  return torch::dispatch(kind.mixed,
-                         torch::CppFunction::makeFromBoxedFunction<refuse_foreign_kind>());
-}
-
 }  // namespace
 
 TORCH_LIBRARY_IMPL(_, Vulkan, m) {
   m.fallback(torch::CppFunction::makeFromBoxedFunction<outside_table>());
-}
-
-TORCH_LIBRARY_IMPL(_, AutogradVE, m) {
-  m.fallback(torch::autograd::basicAutogradNotImplementedFallback());
-}
-
-TORCH_LIBRARY_IMPL(_, CatchAll, m) {
-  for (const ForeignKind& kind : kForeignKinds) m.fallback(refusal(kind));
-}
-
-// A kernel for every device outranks a fallback, though it is not meant for these tensors either.
-TORCH_LIBRARY_FRAGMENT(aten, m) {
-  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
-  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-    const auto op = name.getNamespace() == "aten" ? dispatcher.findSchema(name) : std::nullopt;
-    if (op && is_host_only(*op)) {
-      for (const auto key :
-           {DispatchKey::Vulkan, DispatchKey::AutogradOther, DispatchKey::AutogradVE}) {
-        m.impl(c10::toString(name).c_str(),
-               torch::dispatch(key, torch::CppFunction::makeFromBoxedFunction<refuse_host_only>()));
-      }
-    }
-    if (!op || !serves_every_device(*op)) continue;
-    for (const ForeignKind& kind : kForeignKinds) {
-      if (op->hasKernelForDispatchKey(kind.alone))
-        m.impl(c10::toString(name).c_str(), refusal(kind));
-    }
-  }
 }
 
 TORCH_LIBRARY_IMPL(aten, AutogradOther, m) {
@@ -193,9 +109,6 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
           kernel(overload, stack);
         }));
   }
-  m.impl("convolution", torch::CppFunction::makeFromBoxedFunction<convolve>());
-  for (const char* name : kAlwaysOnHost)
-    m.impl(name, torch::CppFunction::makeFromBoxedFunction<on_host>());
 }
 
 }  // namespace tk

@@ -24,7 +24,7 @@ c10::Scalar item(const at::Tensor& self) { return self.cpu().item(); }
 
 bool equal(const at::Tensor& self, const at::Tensor& other) {
   check_same_device("equal", self, other);
-  return self.sizes() == other.sizes() && self.eq(other).cpu().all().item<bool>();
+  return self.sizes() == other.sizes() && self.eq(other).all().item<bool>();
 }
 
 // A meta tensor with the layout and dtype of cat()'s result. Making it checks the parts.
