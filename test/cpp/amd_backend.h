@@ -22,6 +22,7 @@ class AmdBackend final : public Backend {
   ~AmdBackend() override;
 
   c10::Allocator& allocator() override;
+  void* fault_record() override { return &fault_; }
 
   /// Whether something was compiled, and all of it keeps every value in a register.
   [[nodiscard]] testing::AssertionResult has_no_spills() const;
@@ -37,6 +38,7 @@ class AmdBackend final : public Backend {
               std::span<const uint32_t> /*arguments*/) override {}
 
   std::unique_ptr<Driver> driver_;
+  Fault fault_;
 };
 
 /// A recent discrete chip, an old one with no float16 arithmetic, and an integrated one.

@@ -38,7 +38,8 @@ int tallied_run_width(const Program& program, const Limits& limits) {
 
 int reduction_runs(const Program& program, const Limits& limits, int width, int64_t available) {
   const int runs = width == 1 ? 2 * kReductionRuns : kReductionRuns;
-  if (program.costly()) return runs / kReductionRuns;
+  // Computed addresses take registers, and are mostly summed over short windows.
+  if (program.costly() || program.computes_addresses()) return runs / kReductionRuns;
   // Merging large tallies takes much code, and a thread for each term compiles several times
   // sooner.
   if (is_small(program, limits) && program.reduced_numel() <= limits.threads &&

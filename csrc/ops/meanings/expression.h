@@ -1,5 +1,7 @@
 #pragma once
 
+#include <concepts>
+
 #include "ops/formula.h"
 
 namespace tk {
@@ -17,6 +19,9 @@ class Expression {
 
   /// A number or a value, in this one's dtype.
   [[nodiscard]] Expression like(double number) const {
+    return {*f_, f_->constant(number, dtype())};
+  }
+  [[nodiscard]] Expression like(std::integral auto number) const {
     return {*f_, f_->constant(number, dtype())};
   }
   [[nodiscard]] Expression like(Value value) const { return {*f_, f_->cast(value, dtype())}; }

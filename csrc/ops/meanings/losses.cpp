@@ -256,8 +256,7 @@ struct Sample {
 Sample read_sample(Formula& f, const Classified& given) {
   const int64_t classes = given.scores.sizes.front();
   const Expression target(f, f.read(given.targets, at::kLong));
-  const Expression counts =
-      target.is("ne", f.constant(f.option("ignore_index")->toInt(), at::kLong));
+  const Expression counts = target.is("ne", f.option("ignore_index")->toInt());
   const Expression named = target.where(counts, 0);
   const Expression label(f, f.checked(named, is_within(named, classes),
                                       {.text = "Target {value} is out of bounds for {size} classes",

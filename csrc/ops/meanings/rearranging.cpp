@@ -93,7 +93,7 @@ Resampling reflection(const Pad& pad) {
           .reader =
               [=](Expression input, Expression place) {
                 const Expression mirror = (place - 1) * last;
-                const Expression image = (mirror + mirror - input + pad.before);
+                const Expression image = mirror + mirror - input + pad.before;
                 return (input + pad.before)
                     .where(place.is("eq", 0), image.where(input.is("ne", mirror), -1));
               },
