@@ -87,7 +87,7 @@ class Case:
         """The expression as a function of its inputs, with its operators taken from `operators`."""
         body, inputs = self._parse()
         names = {node.id for node in ast.walk(body) if isinstance(node, ast.Name)}
-        scope = {
+        scope = {"aten": torch.ops.aten} | {
             name: getattr(operators if hasattr(operators, name) else torch.nn.functional, name)
             for name in names
             if hasattr(tkops.ops, name)

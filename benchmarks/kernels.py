@@ -50,7 +50,8 @@ def ratio(rows: list[Row], over: str, under: str) -> float:
 
 def by_class(rows: list[Row]) -> dict[str, list[Row]]:
     groups = {row["class"]: [r for r in rows if r["class"] == row["class"]] for row in rows}
-    groups["pow to paddle"] = [row for row in rows if row["class"] not in ("dense", "chain", "odd")]
+    spanned = ("pow", "broadcast", "strided", "mixed", "mean", "paddle")
+    groups["pow to paddle"] = [row for row in rows if row["class"] in spanned]
     return groups
 
 

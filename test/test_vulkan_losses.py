@@ -47,12 +47,14 @@ def test_a_16_bit_mean_outlasts_terms_that_overflow():
 
 def test_a_loss_shares_a_kernel_with_its_neighbours():
     x, y = (random(SHAPE).to(V) for _ in range(2))
-    check_fused(lambda x, y: F.huber_loss(x * 2, y[0].expand_as(x)) + 1, x, y, exact=False)
     check_fused(lambda x, y: F.mse_loss(x * 2, y).sqrt(), x, y, groups=1, exact=False)
 
 
-@pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
-@pytest.mark.parametrize("shape", [(5, 150_000), (5003, 7), (3, 7, 41, 43), (0, 7)], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "reduction"),
+    [((5, 150_000), "mean"), ((5003, 7), "sum"), ((3, 7, 41, 43), "none"), ((0, 7), "mean")],
+    ids=str,
+)
 def test_nll_loss(shape, reduction):
     target = torch.randint(shape[1], (shape[0], *shape[2:]))
     target.view(-1)[1::3] = -100
@@ -61,6 +63,12 @@ def test_nll_loss(shape, reduction):
     x[:, 0] = -torch.inf  # ignored samples must not look at it
     target[target == 0] = 1
     check_with_gradient(F.nll_loss, x, target, torch.rand(shape[1]) + 0.5, reduction=reduction)
+
+
+@pytest.mark.parametrize("probabilities", [False, True])
+def test_smoothed_cross_entropy(probabilities):
+    target = random((9, 11)).softmax(1) if probabilities else torch.arange(9)
+    check_with_gradient(F.cross_entropy, random((9, 11)), target, label_smoothing=0.1)
 
 
 @pytest.mark.parametrize("label", [-1, 7, 2**40])

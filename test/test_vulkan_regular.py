@@ -86,6 +86,11 @@ def test_nearest_takes_bytes_and_keeps_channels_last():
     assert_same(F.interpolate(move(x, V), (40, 31)), F.interpolate(x, (40, 31)))
 
 
+def test_nearest_heeds_a_factor_that_changes_no_size():
+    x, function = random((2, 3, 50)), resized("nearest", scale_factor=1.01)
+    assert_same(function(x.to(V)), function(x))
+
+
 def test_float64_is_interpolated_in_float64():
     x = random((1, 2, 9, 1001), torch.float64)
     function = resized("bilinear", size=(4, 3001))

@@ -123,13 +123,14 @@ DimVector interpolated(const Formula& f, int dims, c10::IntArrayRef sizes) {
   return all;
 }
 
-// Like PyTorch's CUDA kernels, it ignores the scales if no size changes. Their nearest modes in two
+// PyTorch's CUDA kernels that blend ignore the scales if no size changes. Its nearest modes in two
 // dims ignore that of each dim that keeps its size.
 Resamplings resamplings(const Formula& f, Mode mode, c10::IntArrayRef from, c10::IntArrayRef to) {
   constexpr std::array kFactors{"scales_d", "scales_h", "scales_w"};
   const int64_t rank = std::ssize(from);
   Resamplings dims;
-  for (int64_t dim = 2; dim < rank && from != to; ++dim) {
+  if (!is_nearest(mode) && from == to) return dims;
+  for (int64_t dim = 2; dim < rank; ++dim) {
     const double factor = f.option(rank == 3 ? "scales" : kFactors.at(dim + 3 - rank), 0.0);
     const Grid grid = grid_of(f, mode, from[dim], to[dim], factor);
     if (is_nearest(mode) && from[dim] == to[dim] && (rank == 4 || grid.scale == 1)) continue;
