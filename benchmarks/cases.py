@@ -37,6 +37,7 @@ class Input:
     step: int = 1
     wide: int | None = None
     skip: int = 0
+    below: int | None = None
 
     def view_of(self, allocate: Callable[[int, torch.dtype], torch.Tensor]) -> torch.Tensor:
         strides, extent = [0] * len(self.shape), self.step
@@ -46,6 +47,8 @@ class Input:
         return allocate(self.skip + extent, self.dtype).as_strided(self.shape, strides, self.skip)
 
     def make(self, device: str) -> torch.Tensor:
+        if (below := self.below) is not None:
+            return self.view_of(lambda n, dtype: torch.randint(below, (n,), dtype=dtype).to(device))
         return self.view_of(lambda count, dtype: _random(count, dtype, device))
 
     @property

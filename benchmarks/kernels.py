@@ -28,7 +28,7 @@ def measure(case: Case, device: str, bandwidth: float, with_compile: bool = Fals
     sets, moved = timing.input_sets(case, device)
     functions = peers(case, device, with_compile)
     if "eager" in functions:
-        loose: Row = {"rtol": 3e-2, "atol": 1e-2} if case.kind == "chain" else {}
+        loose: Row = {"rtol": 3e-2, "atol": 1e-2} if case.kind in ("chain", "indexing") else {}
         with torch.random.fork_rng():  # so that both draw the same numbers
             ours = functions["tk"](*sets[0])
         torch.testing.assert_close(ours, functions["eager"](*sets[0]), equal_nan=True, **loose)

@@ -32,10 +32,6 @@ def image(*shape):
     return strided(shape, order=(0, 2, 3, 1))
 
 
-def indices(limit, *shape):
-    return torch.randint(limit, shape)
-
-
 ARGUMENTS = {
     **dict.fromkeys(["sinc", "special_entr"], lambda: pairs()[:1]),
     "special_xlog1py": pairs,
@@ -49,7 +45,6 @@ ARGUMENTS = {
     "linalg_cross": lambda: (image(2, 1, 4, 3), image(2, 5, 4, 3)),
     "renorm": lambda: (image(2, 3, 4, 5), 2, 1, 13),
     "channel_shuffle": lambda: (random((2, 6, 5)), 1),
-    "take": lambda: (image(2, 3, 4, 5), indices(240, 3, 7).t() - 120),
 }
 
 

@@ -28,7 +28,6 @@ class _Rule(NamedTuple):
     dtypes: frozenset[torch.dtype] = _FLOATS  # all its tensors must have the same one of these
     computes: bool = True  # so 16-bit floats are widened, and the results rounded once
     keeps_layout: bool = False  # its results are laid out as its inputs, and not contiguous
-    indices: int | None = None  # the argument that is int64 instead
     holds: Callable[..., object] = lambda *args, **kwargs: True  # what else its arguments must meet
 
 
@@ -50,7 +49,6 @@ RULES: dict[str, _Rule] = {
     "sinc": _ELEMENTWISE,
     "special_entr": _ELEMENTWISE,
     "special_xlog1py": _ELEMENTWISE,
-    "take": _MOVES._replace(indices=1),
     "trace": _Rule(_NUMBERS, computes=False),
     "vdot": _Rule(),
 }
@@ -70,8 +68,6 @@ def _laid_out(result: Tensor, rule: _Rule, inputs: list[Tensor]) -> Tensor:
 def _run(name: str, overload: str, args: list[Any], kwargs: dict[str, Any]) -> list[Tensor]:
     rule = RULES[name]
     tensors = {at: x for at, x in enumerate(args) if isinstance(x, Tensor)}
-    if rule.indices is not None and tensors.pop(rule.indices).dtype != torch.int64:
-        return []
     dtypes = {x.dtype for x in tensors.values()}
     if len(dtypes) > 1 or not dtypes <= rule.dtypes or not rule.holds(*args, **kwargs):
         return []

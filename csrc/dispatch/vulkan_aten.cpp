@@ -1,6 +1,7 @@
 // aten's operators on Vulkan tensors: our kernels for those in the table, then PyTorch's
 // decompositions, and the CPU for the rest.
 
+#include "composites/index_lists.h"
 #include "dispatch/boxed.h"
 #include "dispatch/decompose.h"
 #include "dispatch/fallback.h"
@@ -67,6 +68,12 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   run(std::move(call), stack);
 }
 
+void index_on_vulkan(const Overload& overload, c10::Stack& stack) {
+  if (fill_under_mask(overload, stack)) return;
+  resolve_index_list(overload, stack);
+  on_vulkan(overload, stack);
+}
+
 // aten's composite for devices with no kernel would run at autograd's key, ahead of ours. It is
 // kept for when the call is itself differentiated, unless there is a formula for that.
 torch::CppFunction past_composite(const Overload& overload) {
@@ -101,8 +108,9 @@ TORCH_LIBRARY_IMPL(aten, AutogradOther, m) {
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   for (const Overload& overload : overloads()) {
     if (!reaches_devices(overload, Operator::kOnVulkan)) continue;
-    auto* const kernel =
-        overload.op->has(Operator::kCopies) && overload.in_place() ? copy_in_place : on_vulkan;
+    auto* const kernel = overload.op->has(Operator::kCopies) && overload.in_place() ? copy_in_place
+                         : takes_index_list(overload) ? index_on_vulkan
+                                                      : on_vulkan;
     m.impl(
         overload.full_name().c_str(),
         boxed(DispatchKey::Vulkan, [&overload, kernel](auto& /*op*/, auto /*keys*/, auto& stack) {

@@ -25,6 +25,18 @@ void skip_reductions(Program& program) {
   program.prune();
 }
 
+// The pieces that one launch can take, of a program whose short rows must not be cut.
+std::vector<Program> with_whole_rows(Program program, const Limits& limits) {
+  const DimOrder order = writing_order(program);
+  const DimOrder rows = select(program, order, /*reduced=*/false);
+  const auto dim = dim_to_cut(program, order, limits);
+  if (!dim || rows.empty()) return {std::move(program)};
+  std::vector<Program> pieces;
+  for (Program& half : halves(program, program.reduced[*dim] ? rows.back() : *dim))
+    std::ranges::move(with_whole_rows(std::move(half), limits), std::back_inserter(pieces));
+  return pieces;
+}
+
 }  // namespace
 
 Plan::Plan(Program program, Backend& backend) : backend_(&backend) { add(std::move(program)); }
@@ -43,7 +55,11 @@ void Plan::add(Program program) {
   const int stages = Stages(program.nodes).count();
   TORCH_INTERNAL_ASSERT(!program.has(Kind::kReduce) || !program.has(Kind::kStore));
   const auto per_row = [&](int output) { return program.per_row(program.nodes[output]); };
-  if (program.has(Kind::kScan)) {
+  if (std::ranges::any_of(program.nodes, restarts)) {
+    for (const Program& piece : with_whole_rows(std::move(program), backend_->limits()))
+      launches_.push_back(
+          make_launch(piece, schedule_serial(piece, backend_->limits()), *backend_));
+  } else if (program.has(Kind::kScan)) {
     add_scan(std::move(program));
   } else if (program.has(Kind::kSort)) {
     add_sort(std::move(program));
@@ -70,8 +86,7 @@ void Plan::add_elementwise(Program program) {
     Program elements = without_outputs(program, per_row);
     elements.reduced.reset();
     add(std::move(elements));
-  } else if (const auto dim =
-                 dim_to_cut(program, order_of(program, program.main_operand()), limits)) {
+  } else if (const auto dim = dim_to_cut(program, writing_order(program), limits)) {
     for (Program& half : halves(program, *dim)) add(std::move(half));
   } else {
     const auto tiled = schedule_tile(program, limits);

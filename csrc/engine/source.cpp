@@ -117,8 +117,13 @@ class Generator {
         }
       }
       functions_.emplace(function_of(node.reducer));
-      body_ << (parts == 1 ? "    a0 = op_" : "    merge_") << function_of(node.reducer) << "("
-            << c10::Join(", ", names) << ");\n";
+      if (restarts(node)) {
+        body_ << "    a0 = op_where(int(op_ne(b1, " << format.compute_type << "(0))), b0, op_"
+              << function_of(node.reducer) << "(a0, b0));\n";
+      } else {
+        body_ << (parts == 1 ? "    a0 = op_" : "    merge_") << function_of(node.reducer) << "("
+              << c10::Join(", ", names) << ");\n";
+      }
       for (int part = 0; part < parts; ++part) {
         body_ << "    set_part(a, " << place(index, part) << ", encode_" << format.name << "(a"
               << part << "));\n";

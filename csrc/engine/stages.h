@@ -6,6 +6,11 @@
 
 namespace tk {
 
+/// Whether it is a scan with a second argument, which is not 0 where the scan starts afresh.
+inline bool restarts(const Node& node) {
+  return node.kind == Node::Kind::kScan && node.arguments.size() > 1;
+}
+
 /// A stage is one walk over a program's rows. It forms all the reductions that need only the totals
 /// of earlier stages, side by side in one tally.
 struct Stages {

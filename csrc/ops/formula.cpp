@@ -195,6 +195,13 @@ Value Formula::scan(Reducer reducer, Value term) {
   return Value{program().add_part(running, 0)};
 }
 
+Value Formula::scan_from(Reducer reducer, Value term, Value restarts) {
+  const Value flag = cast(cast(restarts, at::kBool), tally_dtype(dtype(term)));
+  const Value running = scan(reducer, term);
+  program().nodes[node(running).arguments.front()].arguments.push_back(static_cast<int>(flag));
+  return running;
+}
+
 Value Formula::sort(Value key, bool descending, int64_t kept) {
   check_computable(dtype(key));
   call_.splices = false;

@@ -135,6 +135,9 @@ class Formula {
   /// As reduce(), over each row up to and including each index. A program may have one scan or one
   /// sort, and then no reduction.
   Value scan(Reducer reducer, Value term);
+  /// A scan that starts afresh wherever `restarts`. One thread walks each row, so rows must be
+  /// short. A program may have several of these, and then only stores what comes of them.
+  Value scan_from(Reducer reducer, Value term, Value restarts);
   /// At index j of a row, which is one dim, the place of the key that comes j-th in a stable sort,
   /// as an Int. NaN is the largest key, and -0.0 equals 0.0. The program may be left unevaluated
   /// from index `kept` on.

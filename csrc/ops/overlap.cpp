@@ -53,7 +53,22 @@ bool may_share_elements(const at::Tensor& a, const at::Tensor& b) {
   });
 }
 
-// Whether each index has an element of its own, as far as a quick test can tell.
+// Each element is then read only by the thread that writes it.
+bool same_elements(const at::Tensor& output, const at::Tensor& input) {
+  return output.const_data_ptr() == input.const_data_ptr() && output.sizes() == input.sizes() &&
+         output.element_size() == input.element_size() && output.strides() == input.strides() &&
+         has_distinct_elements(output);
+}
+
+// Such an operator may have its first argument for its output, however strict it is about the rest.
+bool has_in_place_form(const Operator& op) {
+  return std::ranges::any_of(overloads(), [&](const Overload& overload) {
+    return overload.op == &op && overload.in_place();
+  });
+}
+
+}  // namespace
+
 bool has_distinct_elements(const at::Tensor& tensor) {
   if (tensor.is_non_overlapping_and_dense()) return true;
   c10::SmallVector<std::pair<int64_t, int64_t>, 6> dims;
@@ -69,15 +84,6 @@ bool has_distinct_elements(const at::Tensor& tensor) {
   return true;
 }
 
-// Each element is then read only by the thread that writes it.
-bool same_elements(const at::Tensor& output, const at::Tensor& input) {
-  return output.const_data_ptr() == input.const_data_ptr() && output.sizes() == input.sizes() &&
-         output.element_size() == input.element_size() && output.strides() == input.strides() &&
-         has_distinct_elements(output);
-}
-
-}  // namespace
-
 bool updates_overlapping_self(const Overload& overload, std::span<const c10::IValue> arguments) {
   if (!overload.in_place() || overload.op->has(Operator::kIgnoresSelf)) return false;
   const at::Tensor& self = arguments.front().toTensor();
@@ -88,13 +94,14 @@ bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
                      const at::Tensor& output, bool resizes) {
   const bool mixes = overload.op->has(Operator::kMixes);
   const bool fills = overload.op->has(Operator::kFills);
-  const auto is_at_risk = [&](const at::Tensor& input) {
+  const auto is_at_risk = [&](const at::Tensor& input, bool is_first) {
     TORCH_CHECK(!resizes || mixes || fills || !input.is_same(output), overload.name,
                 "(): the output is also an input, so it cannot be resized from shape ",
                 output.sizes());
     if (input.device() != output.device() || input.numel() == 0 || !storages_meet(input, output))
       return false;
-    if (overload.op->has(Operator::kKeepsApart)) at::assert_no_overlap(output, input);
+    if (overload.op->has(Operator::kKeepsApart) && !(is_first && has_in_place_form(*overload.op)))
+      at::assert_no_overlap(output, input);
     const bool at_risk = resizes ? input.is_alias_of(output)
                                  : output.numel() > 0 && (mixes || !same_elements(output, input)) &&
                                        may_share_elements(output, input);
@@ -108,7 +115,9 @@ bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
   for (c10::IValue& argument :
        overload.in_place() ? arguments.subspan(1) : arguments.first(overload.written)) {
     bool at_risk = false;
-    for_each_tensor(argument, [&](const at::Tensor& input) { at_risk |= is_at_risk(input); });
+    for_each_tensor(argument, [&](const at::Tensor& input) {
+      at_risk |= is_at_risk(input, &argument == arguments.data());
+    });
     if (at_risk)
       argument = map_tensors(argument, [](const at::Tensor& input) { return input.clone(); });
     replaced |= at_risk;

@@ -4,6 +4,9 @@
 
 namespace tk {
 
+/// Whether each index has an element of its own, as far as a quick test can tell.
+bool has_distinct_elements(const at::Tensor& tensor);
+
 /// Makes it safe to write one of an overload's outputs while its inputs are read in any order.
 /// Raises where PyTorch does; where PyTorch misses an overlap, replaces the input by a copy.
 /// Returns whether it replaced any. `resizes` says that the output may yet grow within its storage.

@@ -7,11 +7,17 @@
 
 namespace tk {
 
+/// The order of the last output. A program that only stores is walked with its last dim fastest.
+DimOrder writing_order(const Program& program);
+
 /// For a program without reductions, whose outputs lie alike in memory.
 Schedule schedule_map(const Program& program, const Limits& limits);
 
 /// Gives nothing unless an input is transposed, and tiles would be well filled.
 std::optional<Schedule> schedule_tile(const Program& program, const Limits& limits);
+
+/// For a program whose scans start afresh, and whose rows are short.
+Schedule schedule_serial(const Program& program, const Limits& limits);
 
 /// For a program with one stage, and one element per row in each output.
 Schedule schedule_reduction(const Program& program, const DimOrder& order, const Limits& limits);

@@ -34,9 +34,15 @@ int map_runs(const Program& program, int width) {
 
 }  // namespace
 
+DimOrder writing_order(const Program& program) {
+  DimOrder order = order_of(program, program.main_operand());
+  if (!program.has(Node::Kind::kOutput)) std::ranges::sort(order, std::greater{});
+  return order;
+}
+
 Schedule schedule_map(const Program& program, const Limits& limits) {
   Schedule schedule{.variant = {.family = "map"},
-                    .inner = make_space(program, order_of(program, program.main_operand()))};
+                    .inner = make_space(program, writing_order(program))};
   Variant& variant = schedule.variant;
   if (is_small(program, limits)) {
     fit_variant(schedule, program, limits, 1);

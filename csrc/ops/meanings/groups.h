@@ -41,6 +41,8 @@ Rows sorting_rows();
 Rows searching_rows();
 Rows mask_rows();
 Rows assertion_rows();
+Rows gathering_rows();
+Rows scattering_rows();
 
 // clang-format off
 inline constexpr std::array kGroups{
@@ -64,8 +66,12 @@ inline constexpr std::array kGroups{
     loss_rows,
     random_rows,
     scanning_rows,
-    sorting_rows, searching_rows, mask_rows,
+    sorting_rows,
+    searching_rows,
+    mask_rows,
     assertion_rows,
+    gathering_rows,
+    scattering_rows,
 };
 // clang-format on
 
