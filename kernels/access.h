@@ -71,13 +71,6 @@ inline void set_element(INOUT(Run) run, const int size, const int j, Words store
   }
 }
 
-inline Words constant_at(const int first_word, const int size) {
-  Words stored = one_word(0u);
-  UNROLL for (int i = 0; i < (size + 3) / 4; ++i)
-    stored[i] = args.constant[first_word + i];
-  return stored;
-}
-
 // A position stands for its address, and has no memory to be read.
 inline Words fetch(const int operand, Address at) {
   return POSITION[operand] ? words_of_address(at) : load(at, SIZE[operand]);

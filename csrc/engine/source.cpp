@@ -201,8 +201,7 @@ class Generator {
         body_ << start << "element(runs.of[" << next_source_++ << "], " << size << ", j);\n";
         break;
       case Kind::kConstant:
-        body_ << start << "constant_at(" << constant_words_ << ", " << size << ");\n";
-        constant_words_ += words_in(node.dtype);
+        body_ << start << next_constant(node.dtype) << ";\n";
         break;
       case Kind::kApply:
         body_ << start << "encode_" << use(node.dtype).name << "(" << use(node.dtype).conversion
@@ -235,6 +234,15 @@ class Generator {
               << arguments[0] << ");\n";
         break;
     }
+  }
+
+  // Spelled out, since Mesa is slow to inline and unroll a loop for each of many constants.
+  std::string next_constant(ScalarType dtype) {
+    std::array<std::string, Words().size()> words;
+    words.fill("0u");
+    for (int word = 0; word < words_in(dtype); ++word)
+      words.at(word) = c10::str("args.constant[", constant_words_++, "]");
+    return c10::str("make_words(", c10::Join(", ", words), ")");
   }
 
   std::string application(const Node& node) {
