@@ -336,9 +336,9 @@ class Generator {
     define_for_operands("bool", "LINEAR", [](size_t, Mode mode) { return mode.linear; });
     define_for_operands("bool", "PER_ROW", [](size_t, Mode mode) { return mode.per_row; });
     define_for_operands("bool", "TRANSPOSED", [](size_t, Mode mode) { return mode.transposed; });
-    define_flag(
-        "WRITES_ELEMENTS",
-        !std::ranges::all_of(std::span(variant_.modes).subspan(next_source_), &Mode::per_row));
+    // For #if, since Mesa inlines every call before it drops dead code.
+    define("WRITES_ELEMENTS",
+           !std::ranges::all_of(std::span(variant_.modes).subspan(next_source_), &Mode::per_row));
     define("RUN_WORDS", std::max(widest * variant_.width, kVectorBytes) / 4);
   }
 

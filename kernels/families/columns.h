@@ -53,7 +53,8 @@ inline void run_group() {
   }
   if (wanted >= args.inner_count) return;
 
-  ROLLED for (uint first = begin; WRITES_ELEMENTS && first < end; first += step * uint(RUNS)) {
+#if WRITES_ELEMENTS
+  ROLLED for (uint first = begin; first < end; first += step * uint(RUNS)) {
     load_down(runs, index, first, step, end);
     UNROLL for (int r = 0; r < RUNS; ++r) {
       UNROLL for (int j = 0; j < WIDTH; ++j)
@@ -62,6 +63,7 @@ inline void run_group() {
         store_runs(runs[r], locate_depth(first + uint(r) * step), index);
     }
   }
+#endif
   if (depth != 0u) return;
 
   Runs top = load_runs(origin(), index);

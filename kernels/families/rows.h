@@ -48,7 +48,8 @@ inline void run_group() {
     settle(stage, tallies.of[0], totals);
   }
   if (!stores) return;
-  ROLLED for (uint first = begin; WRITES_ELEMENTS && first < end; first += step * uint(RUNS)) {
+#if WRITES_ELEMENTS
+  ROLLED for (uint first = begin; first < end; first += step * uint(RUNS)) {
     if (!resident) load_trip(runs, row, first, step, end);
     UNROLL for (int r = 0; r < RUNS; ++r) {
       uint index = first + uint(r) * step;
@@ -56,5 +57,6 @@ inline void run_group() {
     }
     if (resident) break;
   }
+#endif
   if (lane == 0u) finish_row(in_set(row, split * args.split_bytes), totals);
 }
