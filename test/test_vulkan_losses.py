@@ -45,6 +45,15 @@ def test_a_16_bit_mean_outlasts_terms_that_overflow():
     assert F.mse_loss(x, torch.zeros_like(x)).item() == 256
 
 
+@pytest.mark.parametrize("name", LOSSES)
+def test_a_fused_mean_and_its_gradient_are_not_tiled_on_the_cpu(name):
+    def step(x, y):
+        loss = LOSSES[name](x.requires_grad_() * 0.5, y)
+        return loss, torch.autograd.grad(loss, x)[0]
+
+    check_fused(step, *torch.rand(2, 1001, SHAPE[1]))
+
+
 def test_a_loss_shares_a_kernel_with_its_neighbours():
     x, y = (random(SHAPE).to(V) for _ in range(2))
     check_fused(lambda x, y: F.mse_loss(x * 2, y).sqrt(), x, y, groups=1, exact=False)

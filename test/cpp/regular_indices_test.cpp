@@ -71,11 +71,11 @@ TEST(IndexNode, CountsOnAcrossCutsWithNoInput) {
   for (const Source& source : backend.sources) EXPECT_TRUE(compiles_without_spills(source, 90));
 }
 
+// One chip, since Mesa takes up to a second for each of these kernels.
 TEST(RegularIndicesOnAmd, CompileWithoutSpills) {
-  for (AmdBackend& backend : amd_backends()) {
-    for (const Case& c : cases()) run_on(backend, overload_named(c.overload), c.arguments());
-    EXPECT_TRUE(backend.has_no_spills());
-  }
+  AmdBackend backend("navi21");
+  for (const Case& c : cases()) run_on(backend, overload_named(c.overload), c.arguments());
+  EXPECT_TRUE(backend.has_no_spills());
 }
 
 }  // namespace
