@@ -34,7 +34,8 @@ class Reducers : public testing::TestWithParam<Case> {};
 
 TEST_P(Reducers, AgreeWithAtenAndCompileWithoutSpills) {
   HostBackend backend;
-  AmdBackend& amd = amd_backends().front();
+  auto amds = amd_backends();
+  AmdBackend& amd = amds.front();
   for (const auto& [name, arguments] : calls_along(GetParam())) {
     EXPECT_TRUE(agrees(backend, name, arguments, /*ulps=*/16));
     run_on(amd, overload_named(name), arguments);
@@ -64,6 +65,29 @@ size_t launches(IdleBackend& backend, const std::string& name, c10::Stack argume
   const auto call = describe(overload, with_defaults(overload, std::move(arguments)), c10::kMeta);
   call->raise_any_error();
   return Plan(call->programs, call->scratch_bytes, backend).launch_count();
+}
+
+TEST(Norms, AndTheirGradientsCompileWithoutSpills) {
+  IdleBackend h100(132);
+  const auto meta = [](c10::IntArrayRef sizes, ScalarType dtype) {
+    return at::empty(sizes, at::TensorOptions(at::kMeta).dtype(dtype));
+  };
+  const c10::List<bool> all{true, true, true};
+  for (const int64_t length : {1001, 4096}) {
+    const at::Tensor x = meta({8192, length}, at::kBFloat16);
+    const at::Tensor weight = meta({length}, at::kBFloat16);
+    const at::Tensor per_row = meta({8192, 1}, at::kFloat);
+    const at::Tensor per_column = meta({length}, at::kFloat);
+    launches(h100, "_softmax", {x, 1, false});
+    launches(h100, "_softmax_backward_data", {x, x, 1, at::kBFloat16});
+    launches(h100, "native_layer_norm", {x, Dims{length}, weight, weight, 1e-5});
+    launches(h100, "native_layer_norm_backward",
+             {x, x, Dims{length}, per_row, per_row, weight, weight, all});
+    launches(h100, "native_batch_norm", {x, weight, weight, weight, weight, true, 0.1, 1e-5});
+    launches(h100, "native_batch_norm_backward",
+             {x, x, weight, weight, weight, per_column, per_column, true, 1e-5, all});
+  }
+  for (const Source& source : h100.sources) EXPECT_TRUE(compiles_without_spills(source, 90));
 }
 
 TEST(Norms, TakeOneLaunchForRowsThatFitAndNeverMoreThanThree) {
