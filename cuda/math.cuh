@@ -10,6 +10,12 @@ inline Words words_of(double value) { return {uint(bits_of(value)), uint(bits_of
 // a * b + c where the two nearly cancel, with the product unrounded.
 inline float residual(float a, float b, float c) { return fma(a, b, c); }
 
+// exp for a <= 0.
+template <typename Real>
+inline Real op_decay(Real a) {
+  return exp(a);
+}
+
 inline double rough_reciprocal(double x) { return 1 / x; }
 
 // PyTorch converts to uint8 by way of int64.

@@ -21,6 +21,19 @@ float scaled_log(float a, float factor, float factor_low) {
   return negative ? NOT_A_NUMBER : is_finite_nonzero(a) ? result : rough_log2(a);
 }
 
+// exp for a <= 0, in fewer instructions, and within 5 ULP on any device. A softmax takes two
+// for each element. The first part of log(2) is short, so that its product is exact.
+float op_decay(float a) {
+  float bounded = a < -110.0 ? -110.0 : a;
+  float whole = roundEven(bounded * 1.44269502);
+  precise float rest = (bounded - whole * 0.693145752) - whole * 1.42860677e-6;
+  return ldexp(exp2(rest * 1.44269502), int(whole));
+}
+
+#if USES_FLOAT64
+double op_decay(double a) { return op_exp(a); }
+#endif
+
 float op_log(float a) { return scaled_log(a, 0.693147182, -1.90465421e-9); }
 float op_log2(float a) { return scaled_log(a, 1.0, 0.0); }
 float op_log10(float a) { return scaled_log(a, 0.30103001, -1.43209888e-8); }

@@ -18,7 +18,7 @@ inline void merge_moments(INOUT(Number) count, INOUT(Number) mean, INOUT(Number)
 inline void merge_exponentials(INOUT(Number) peak, INOUT(Number) sum, Number other_peak,
                                Number other_sum) {
   bool leads = peak > other_peak;
-  Number scale = peak == other_peak ? Number(1) : op_exp(-abs(op_sub(peak, other_peak)));
+  Number scale = peak == other_peak ? Number(1) : op_decay(-abs(op_sub(peak, other_peak)));
   sum = op_multiply_add(leads ? other_sum : sum, scale, leads ? sum : other_sum);
   peak = op_maximum(peak, other_peak);
 }

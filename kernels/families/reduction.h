@@ -51,13 +51,13 @@ inline Tally merge_pair(const int stage, Tally own, Tally other, uint bit) {
 // the total with each of them. Every thread of the group must call it.
 inline void combine(const int stage, INOUT(Tallies) tallies, uint first_bit, uint end_bit) {
   uint bit = first_bit;
-  for (; bit < min(end_bit, uint(SUBGROUP_BITS)); ++bit) {
+  ROLLED for (; bit < min(end_bit, uint(SUBGROUP_BITS)); ++bit) {
     UNROLL for (int i = 0; i < TALLIES; ++i) {
       Tally other = shuffle_tally(stage, tallies.of[i], 1u << bit);
       tallies.of[i] = merge_pair(stage, tallies.of[i], other, bit);
     }
   }
-  for (; bit < end_bit; ++bit) {
+  ROLLED for (; bit < end_bit; ++bit) {
     UNROLL for (int i = 0; i < TALLIES; ++i)
       put_tally(stage, uint(i * THREADS) + thread_index(), tallies.of[i]);
     barrier();

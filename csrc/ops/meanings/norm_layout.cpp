@@ -73,6 +73,10 @@ bool NormLayout::has(std::string_view name) const {
   return position && f_->has(*position);
 }
 
+bool NormLayout::has_short_rows() const {
+  return tk::has_short_rows(*f_, over_elements(f_->view(input_)), rows_);
+}
+
 void NormLayout::walk_rows() const { f_->walk(walked_, rows_); }
 void NormLayout::walk_weights() const { f_->walk(walked_, sharing_weights_); }
 

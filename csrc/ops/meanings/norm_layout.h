@@ -23,6 +23,7 @@ class NormLayout {
   [[nodiscard]] const at::Tensor& input() const { return f_->tensor(input_); }
   [[nodiscard]] ScalarType dtype() const { return input().scalar_type(); }
   [[nodiscard]] bool has(std::string_view name) const;
+  [[nodiscard]] bool has_short_rows() const;
 
   /// Begins a program whose rows are the norm's, or else those that share an element of the weight.
   void walk_rows() const;

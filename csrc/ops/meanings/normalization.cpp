@@ -28,8 +28,20 @@ struct Statistics {
   Expression scale;  // 1 / sqrt(variance + eps)
 };
 
-Statistics statistics_of(Formula& f, const Expression& x) {
-  const auto [mean, squares] = moments_of(f, x);
+// The second stage also sums what rounding left of the first mean, so that equal terms have none of
+// that for a variance.
+Moments staged_moments(const Formula& f, const Expression& x) {
+  const Expression rough = (x * per_term(f)).reduce(Reducer::kSum);
+  const Expression distance = x - rough;
+  const Expression distances = distance.reduce(Reducer::kSum);
+  const Expression rest = distances / static_cast<double>(f.row_length());
+  const Expression squares = (distance * distance).reduce(Reducer::kSum) - distances * rest;
+  return {rough + rest, squares.apply("maximum", 0)};
+}
+
+Statistics statistics_of(Formula& f, const NormLayout& layout) {
+  const Expression x = layout.elements("input");
+  const auto [mean, squares] = layout.has_short_rows() ? staged_moments(f, x) : moments_of(f, x);
   const Expression variance = squares * per_term(f);
   // It is found once for a row, and the gradient magnifies its error, so rsqrt will not do.
   return {mean, variance,
@@ -51,7 +63,7 @@ void save(const Formula& f, const NormLayout& layout, const Statistics& statisti
 void layer_norm(Formula& f) {
   const NormLayout layout = NormLayout::of_layers(f);
   layout.walk_rows();
-  const Statistics statistics = statistics_of(f, layout.elements("input"));
+  const Statistics statistics = statistics_of(f, layout);
   normalize(layout, statistics);
   save(f, layout, statistics, wide(layout.dtype()));
 }
@@ -59,7 +71,7 @@ void layer_norm(Formula& f) {
 void group_norm(Formula& f) {
   const NormLayout layout = NormLayout::of_groups(f);
   layout.walk_rows();
-  const Statistics statistics = statistics_of(f, layout.elements("input"));
+  const Statistics statistics = statistics_of(f, layout);
   normalize(layout, statistics);
   const auto weight = f.position("weight").value();
   save(f, layout, statistics, f.dtype(f.has(weight) ? weight : 0));
@@ -102,8 +114,7 @@ void batch_norm(Formula& f) {
   // The CPU leaves these empty outside training. Only on CUDA can code rely on their values.
   const bool saves = trains || f.device().is_cuda();
   saves ? layout.walk_rows() : f.walk(layout.input().sizes());
-  const Statistics statistics =
-      trains ? statistics_of(f, layout.elements("input")) : running_statistics(f, layout);
+  const Statistics statistics = trains ? statistics_of(f, layout) : running_statistics(f, layout);
   normalize(layout, statistics);
   if (trains && !is_empty && layout.has("running_mean")) track(f, layout, statistics);
   if (saves) save(f, layout, statistics, wide(layout.dtype()));

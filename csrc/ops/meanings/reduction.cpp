@@ -69,7 +69,7 @@ void mean(Formula& f) {
 }  // namespace
 
 Rows reduction_rows() {
-  constexpr std::string_view kQuantifier = "default dim dims out dims_out all_out";
+  constexpr std::string_view kQuantifier = "default dim dims all_out out dims_out";
   return {
       {"mean", "dim default out dtype_out", mean, kEveryDoor, kMixes},
       {"sum", "dim_IntList default IntList_out", accumulate<Reducer::kSum>, kEveryDoor, kMixes},

@@ -45,6 +45,16 @@ Value RowWalk::place(ScalarType dtype) const {
   return f_.index(strides, dtype);
 }
 
+bool has_short_rows(const Formula& f, const View& input, DimMask reduced) {
+  // What 256 threads hold in four vectors each, of 16-bit floats. Wider ones take a few trips.
+  constexpr int64_t kShortRow = 8192;
+  for (int64_t dim = 0; dim < input.dim(); ++dim) {
+    if (reduced[dim] && input.sizes[dim] > 1 && input.strides[dim] == 1)
+      return f.row_length() <= kShortRow;
+  }
+  return false;
+}
+
 Moments moments_of(Formula& f, const Expression& x) {
   if (c10::isComplexType(x.dtype())) {
     const Expression mean = x.reduce(Reducer::kSum) * (1 / static_cast<double>(f.row_length()));

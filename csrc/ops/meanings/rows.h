@@ -29,6 +29,10 @@ class RowWalk {
   bool keep_dims_;
 };
 
+/// Whether the rows of `input`, which is laid over the walk, stay in registers between stages. Then
+/// two plain reductions cost less than one whose tally has several parts.
+bool has_short_rows(const Formula& f, const View& input, DimMask reduced);
+
 struct Moments {
   Expression mean;
   Expression squares;  ///< The sum of the squared distances from it.

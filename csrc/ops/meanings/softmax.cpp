@@ -7,10 +7,12 @@ namespace {
 
 bool is_logarithmic(const Formula& f) { return f.name().find("log") != std::string_view::npos; }
 
-void walk_along_dim(Formula& f) {
+DimMask walk_along_dim(Formula& f) {
   const at::Tensor& first = f.tensor(0);
-  f.walk(first.sizes(), DimMask().set(at::maybe_wrap_dim(f.option("dim")->toInt(), first.dim())));
+  const DimMask dim = DimMask().set(at::maybe_wrap_dim(f.option("dim")->toInt(), first.dim()));
+  f.walk(first.sizes(), dim);
   f.set_out_dtype(Formula::OutDtype::kSame);
+  return dim;
 }
 
 // The row's greatest element, and the sum of exp(x - that).
@@ -19,20 +21,27 @@ std::array<Expression, 2> exponentials_of(Formula& f, const Expression& x) {
   return {Expression(f, parts[0]), Expression(f, parts[1])};
 }
 
+// The same in two stages, but the sum is NaN if the greatest is infinite.
+std::array<Expression, 2> staged_exponentials(const Expression& x) {
+  const Expression peak = x.reduce(Reducer::kMaximum);
+  return {peak, (x - peak).apply("decay").reduce(Reducer::kSum)};
+}
+
 void softmax(Formula& f) {
   const bool widens = f.option("half_to_float", false);
   f.check(!widens || f.dtype(0) == at::kHalf, "half_to_float needs a Half tensor, not ",
           f.dtype(0));
   const ScalarType dtype = widens ? at::kFloat : f.option("dtype", f.dtype(0));
-  walk_along_dim(f);
+  const DimMask dim = walk_along_dim(f);
   const View result = f.result(0, dtype, f.tensor(0).sizes());
   if (result.numel() == 0) return;
   f.require(dtype, kReals);
   const Expression x = read_widened(f, 0, dtype);
-  const auto [peak, exponentials] = exponentials_of(f, x);
+  const auto [peak, exponentials] =
+      has_short_rows(f, f.view(0), dim) ? staged_exponentials(x) : exponentials_of(f, x);
   const Expression sum = exponentials + (peak - peak);  // an infinite peak spoils the whole row
   Expression y = is_logarithmic(f) ? x - peak - sum.apply("log")
-                                   : (x - peak).apply("exp") * sum.apply("reciprocal");
+                                   : (x - peak).apply("decay") * sum.apply("reciprocal");
   if (f.name() == "_safe_softmax") y = y.where(peak.is("ne", -INFINITY), 0);
   f.write(result, y);
 }
