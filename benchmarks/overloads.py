@@ -15,6 +15,11 @@ VALUES = {
     "condition": "mask",
     "out": "out",
     "dim": "[1]",
+    "normalized_shape": "[64]",
+    "num_groups": "2",
+    "int": "1",
+    "bool": "True",
+    "float": "0.1",
     "rounding_mode": "'floor'",
     "decimals": "1",
     "Tensor": "y",
@@ -30,7 +35,10 @@ def spell(name: str, schema: Any) -> tuple[str, str]:
     for argument in schema.arguments:
         if argument.has_default_value() and argument.name not in ("min", "max"):
             continue
-        value = VALUES.get(argument.name) or VALUES[str(argument.type)]
+        kind = "out" if argument.is_out else str(argument.type)
+        value = VALUES[kind] if kind == "int" else VALUES.get(argument.name) or VALUES[kind]
+        if value == "y" and name == "batch_norm" and argument.name != "input":
+            value = "row"
         if value == "y" and argument.name in ("self", "value"):
             value = "x" if argument.name == "self" else "zero_dim"
         given.append(f"{argument.name}={value}" if argument.kwarg_only else value)
@@ -41,8 +49,11 @@ def spell(name: str, schema: Any) -> tuple[str, str]:
 def tensors(name: str, device: str) -> dict[str, Any]:
     dtype = torch.int32 if name.startswith("bitwise") else torch.float32
     x, y = (torch.ones(16, 64, dtype=dtype, device=device) for _ in range(2))
-    out = x.new_empty(0, dtype=torch.bool if name.startswith(("is", "signbit")) else dtype)
-    return {"x": x, "y": y, "out": out, "mask": x > 0, "zero_dim": y[0, 0]}
+    out = x.new_empty(
+        0, dtype=torch.bool if name.startswith(("is", "signbit", "all", "any")) else dtype
+    )
+    out = out.long() if name.startswith("arg") else out
+    return {"x": x, "y": y, "out": out, "mask": x > 0, "zero_dim": y[0, 0], "row": y[0]}
 
 
 def main() -> None:

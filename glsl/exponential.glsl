@@ -30,10 +30,6 @@ float op_decay(float a) {
   return ldexp(exp2(rest * 1.44269502), int(whole));
 }
 
-#if USES_FLOAT64
-double op_decay(double a) { return op_exp(a); }
-#endif
-
 float op_log(float a) { return scaled_log(a, 0.693147182, -1.90465421e-9); }
 float op_log2(float a) { return scaled_log(a, 1.0, 0.0); }
 float op_log10(float a) { return scaled_log(a, 0.30103001, -1.43209888e-8); }

@@ -112,6 +112,7 @@ double exp_pair(dvec2 x) {
 }
 
 double op_exp(double a) { return exp_pair(dvec2(a, 0.0lf)); }
+double op_decay(double a) { return op_exp(a); }
 
 double op_log(double a) {
   if (a > 0.0lf && !isinf(a)) return log_pair(a).x;

@@ -159,6 +159,10 @@ def assert_same(got, want, exact=True, **tolerances):
     if isinstance(got, type) or isinstance(want, type):
         assert got is want
         return
+    if isinstance(want, tuple):
+        for ours, theirs in zip(got, want, strict=True):
+            assert_same(ours, theirs, exact, **tolerances)
+        return
     if want.numel() > 0:
         assert got.stride() == want.stride()
     if exact:
@@ -172,10 +176,7 @@ def check_fused(function, *args, groups=None, exact=True, **tolerances):
     fused = tkops.fuse(function)
     with tkops.accelerate():  # so that both calls run our kernels on CUDA
         got, want = fused(*move(args, device)), function(*move(args, device))
-    for one, other in zip(
-        *((r if isinstance(r, tuple) else (r,)) for r in (got, want)), strict=True
-    ):
-        assert_same(one, other, exact, **tolerances)
+    assert_same(got, want, exact, **tolerances)
     explanation = fused.explain(*move(args, device))
     assert groups is None or len(explanation.groups) == groups, explanation
     return explanation

@@ -9,10 +9,7 @@ import torch
 from support import ERRORS, assert_same, move, outcome, tk
 from torch.testing._internal.common_methods_invocations import op_db
 
-# The unary and dim-wise max and min are other operators that share a name.
-INFOS = [
-    info for info in op_db if info.name in table.NAMES and "reduction" not in info.variant_test_name
-]
+INFOS = [info for info in op_db if info.name in table.NAMES]
 FEW_ELEMENTS = 10_000
 
 # Those that come from aten's own checks, or from a back end, and so do not name the operator.
@@ -109,8 +106,9 @@ def test_error_inputs(info, device):
         want = outcome(info.op, *args, **sample.kwargs)
         if not isinstance(want, type):
             continue  # PyTorch expects some of its own to fail
-        if info.name in ("max", "min") and isinstance(args[1], int):
-            want = TypeError  # torch's take the number for a dim, which is another operator
+        if isinstance(sample.kwargs.get("out"), tuple):  # in torch.ops each has a name
+            names = (a.name for a in getattr(tk, info.name).out._schema.arguments if a.is_out)
+            sample.kwargs.update(zip(names, sample.kwargs.pop("out"), strict=True))
         if info.name == "masked_fill" and torch.is_tensor(args[2]) and is_refused(args, device):
             want = NotImplementedError  # the CPU's error depends on the value in the tensor
         assert ours(info, args, sample.kwargs, device) is want, sample.summary()

@@ -158,8 +158,7 @@ def test_the_ends_of_an_integer_range_are_ordered(dtype, gpu):
     least, greatest = torch.iinfo(dtype).min, torch.iinfo(dtype).max
     x = torch.tensor([[least] * 3, [greatest] * 3, [0, greatest, least]], dtype=dtype)
     for name in ("max", "min"):
-        for got, want in zip(getattr(tk, name)(x.to(gpu), 1), getattr(x, name)(1), strict=True):
-            assert_same(got, want)
+        assert_same(getattr(tk, name)(x.to(gpu), 1), getattr(x, name)(1))
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (3, 0), (0, 0), (1, 1), ()], ids=str)
@@ -202,6 +201,12 @@ def test_a_large_mean_costs_the_variance_nothing(gpu):
         tk.var(x.to(gpu), 1).cpu(), x.double().var(1).float(), rtol=1e-4, atol=0
     )
     assert tk.var(torch.full((1000,), 3e38).to(gpu)).item() == 0
+
+
+def test_equal_terms_are_normalized_to_zero(gpu):
+    for length in (3, 1001, 9001):
+        x = torch.full((2, length), 12345.678).to(gpu)
+        assert_same(tk.layer_norm(x, [length]), torch.zeros(2, length))
 
 
 def test_a_vocabulary_of_150_000_words(gpu):

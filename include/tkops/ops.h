@@ -135,6 +135,11 @@ inline at::Tensor all(const at::Tensor& self, at::OptionalIntArrayRef dim = {},
   return detail::single(detail::call(kOp, self, dim, keepdim));
 }
 
+inline at::Tensor all_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::all", "all_out");
+  return detail::single(detail::call(kOp, self, out));
+}
+
 inline at::Tensor all_out(const at::Tensor& out, const at::Tensor& self, int64_t dim,
                           bool keepdim = false) {
   static const auto kOp = detail::find("tk::all", "out");
@@ -145,11 +150,6 @@ inline at::Tensor all_out(const at::Tensor& out, const at::Tensor& self,
                           at::OptionalIntArrayRef dim = {}, bool keepdim = false) {
   static const auto kOp = detail::find("tk::all", "dims_out");
   return detail::single(detail::call(kOp, self, dim, keepdim, out));
-}
-
-inline at::Tensor all_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::all", "all_out");
-  return detail::single(detail::call(kOp, self, out));
 }
 
 inline at::Tensor amax(const at::Tensor& self, at::IntArrayRef dim = {}, bool keepdim = false) {
@@ -203,6 +203,11 @@ inline at::Tensor any(const at::Tensor& self, at::OptionalIntArrayRef dim = {},
   return detail::single(detail::call(kOp, self, dim, keepdim));
 }
 
+inline at::Tensor any_out(const at::Tensor& out, const at::Tensor& self) {
+  static const auto kOp = detail::find("tk::any", "all_out");
+  return detail::single(detail::call(kOp, self, out));
+}
+
 inline at::Tensor any_out(const at::Tensor& out, const at::Tensor& self, int64_t dim,
                           bool keepdim = false) {
   static const auto kOp = detail::find("tk::any", "out");
@@ -213,11 +218,6 @@ inline at::Tensor any_out(const at::Tensor& out, const at::Tensor& self,
                           at::OptionalIntArrayRef dim = {}, bool keepdim = false) {
   static const auto kOp = detail::find("tk::any", "dims_out");
   return detail::single(detail::call(kOp, self, dim, keepdim, out));
-}
-
-inline at::Tensor any_out(const at::Tensor& out, const at::Tensor& self) {
-  static const auto kOp = detail::find("tk::any", "all_out");
-  return detail::single(detail::call(kOp, self, out));
 }
 
 inline at::Tensor argmax(const at::Tensor& self, std::optional<int64_t> dim = {},
