@@ -90,8 +90,9 @@ class Case:
         """The expression as a function of its inputs, with its operators taken from `operators`."""
         body, inputs = self._parse()
         names = {node.id for node in ast.walk(body) if isinstance(node, ast.Name)}
+        homes = (operators, torch.nn.functional, torch.ops.aten)
         scope = {"aten": torch.ops.aten} | {
-            name: getattr(operators if hasattr(operators, name) else torch.nn.functional, name)
+            name: next(getattr(home, name) for home in homes if hasattr(home, name))
             for name in names
             if hasattr(tkops.ops, name)
         }

@@ -55,7 +55,8 @@ def input_sets(case: Case, device: str) -> tuple[InputSets, int]:
     first = [spec.make(device) for spec in case.inputs]
     result = case.ours()(*first)
     is_overwritten = case.kind == "random" and result is first[0]  # and so is never read
-    moved = sum(spec.bytes for spec in case.inputs) + (0 if is_overwritten else result.nbytes)
+    results = [] if is_overwritten else result if isinstance(result, tuple) else [result]
+    moved = sum(spec.bytes for spec in case.inputs) + sum(tensor.nbytes for tensor in results)
     more = min(MOST_SETS, int(ROTATED_BYTES // moved) + 1) if is_gpu(device) else 0
     return [first] + [[spec.make(device) for spec in case.inputs] for _ in range(more)], moved
 

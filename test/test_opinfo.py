@@ -72,6 +72,8 @@ def follow_cuda(info, args, kwargs, want):
         want.copy_(torch.where(want.isnan(), exact(), want))
     if "alpha" in kwargs and want.itemsize == 2:  # it rounds the product
         want.copy_(exact())
+    if info.name == "log_softmax" and want.itemsize == 2:  # it rounds the logarithm of the sum
+        want.copy_(args[0].float().log_softmax(args[1]))
 
 
 def is_refused(args, device):
