@@ -26,6 +26,7 @@ class IdleBackend final : public Backend {
   explicit IdleBackend(int multiprocessors) : Backend(cuda::limits_for(multiprocessors)) {}
 
   c10::Allocator& allocator() override { return memory; }
+  void* fault_record() override { return this; }  // no kernel runs, so none stores there
 
   CountingAllocator memory;
   std::vector<Source> sources;

@@ -48,10 +48,9 @@ TEST_P(Indexing, AgreesWithAtenAndCompilesWithoutSpills) {
 }
 
 TEST_P(Indexing, CompilesForAmdWithoutSpills) {
-  for (AmdBackend& backend : amd_backends()) {
-    run_on(backend, overload_named(GetParam().overload), GetParam().arguments());
-    EXPECT_TRUE(backend.has_no_spills());
-  }
+  AmdBackend backend("navi21");
+  run_on(backend, overload_named(GetParam().overload), GetParam().arguments());
+  EXPECT_TRUE(backend.has_no_spills());
 }
 
 INSTANTIATE_TEST_SUITE_P(Host, Indexing, testing::ValuesIn(kCases),

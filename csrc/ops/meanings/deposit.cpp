@@ -8,8 +8,6 @@
 
 #include "ops/meanings/deposit.h"
 
-#include <c10/util/accumulate.h>
-
 namespace tk {
 namespace {
 
@@ -34,6 +32,12 @@ struct List {
   c10::SmallVector<View, 2> contents;
 };
 
+// What can be merged with `total`, and leaves it as it is.
+Expression neutral(Reducer reducer, Expression total) {
+  if (reducer != Reducer::kSum && reducer != Reducer::kProduct) return total;
+  return total.like(reducer == Reducer::kSum ? -0.0 : 1.0);
+}
+
 class Scatter {
  public:
   Scatter(Formula& f, const Places& places, const Deposit& deposit)
@@ -43,17 +47,17 @@ class Scatter {
     f_.walk(places_.sizes());
     const auto [steps, exists] = places_.locate(f_);
     Value value = deposit_.values ? f_.read(places_.values, places_.table.dtype) : number();
-    if (deposit_.reducer) value = total_of(terms_of(value, steps, f_.constant(true, at::kBool)));
+    if (deposit_.reducer)
+      value = total_of(terms_of(value, places_.start, steps, f_.constant(true, at::kBool)));
     f_.store(places_.table, places_.start, steps, value, exists);
   }
 
   void store_the_last() {
     const List list = sorted();
     f_.walk(with_entries(places_.start, {list.length}, {0}).sizes);
-    const Value position = f_.index_along(at_, at::kInt);
-    const Value key = f_.read(list.keys, list.keys.dtype);
-    const Value next = key_at(list, list.keys, position, 1);
-    store(key, value_of(f_.read(list.contents.front(), at::kInt), 1), 1, test("ne", key, next));
+    const Expression key = of(f_.read(list.keys, list.keys.dtype));
+    const Value next = key_at(list, list.keys, of(f_.index_along(at_, at::kInt)), 1);
+    store(key, value_of(f_.read(list.contents.front(), at::kInt), 1), 1, key.is("ne", next));
   }
 
   void store_totals() {
@@ -62,20 +66,7 @@ class Scatter {
   }
 
  private:
-  Value test(std::string_view function, Value a, Value b) {
-    return f_.apply(function, at::kBool, {a, b});
-  }
-  Value test(std::string_view function, Value a, int64_t b) {
-    return test(function, a, f_.constant(b, f_.dtype(a)));
-  }
-  Value both(Value a, Value b) { return test("bitwise_and", a, b); }
-  Value either(Value a, Value b) { return test("bitwise_or", a, b); }
-  Value where(Value condition, Value a, Value b) {
-    return f_.apply("where", f_.dtype(a), {condition, a, b});
-  }
-  Value times(Value value, int64_t factor, ScalarType dtype) {
-    return f_.apply("mul", dtype, {f_.cast(value, dtype), f_.constant(factor, dtype)});
-  }
+  [[nodiscard]] Expression of(Value value) const { return {f_, value}; }
 
   Value number() { return f_.checked_scalar(deposit_.number, places_.table.dtype); }
 
@@ -127,7 +118,7 @@ class Scatter {
                              : unsorted;
     f_.walk(in_walk.sizes);
     const auto [steps, exists] = places_.locate(f_, places_.unit());
-    f_.write(in_walk, where(exists, f_.cast(steps, dtype), f_.constant(kNowhere, dtype)));
+    f_.write(in_walk, steps.to(dtype).where(exists, kNowhere));
 
     List list{index_array(dtype, length), length, {index_array(at::kInt, length)}};
     f_.walk(unsorted.sizes, DimMask().set(at_));
@@ -142,71 +133,60 @@ class Scatter {
   }
 
   // The key that lies `ahead` of `position`, or kNowhere outside the list.
-  Value key_at(const List& list, const View& keys, Value position, int64_t ahead) {
-    Value inside = test("lt", position, list.length - ahead);
-    if (ahead < 0) inside = both(inside, test("ge", position, -ahead));
-    return where(inside, f_.read(keys.as_strided(keys.sizes, keys.strides, ahead), keys.dtype),
-                 f_.constant(kNowhere, keys.dtype));
+  Expression key_at(const List& list, const View& keys, Expression position, int64_t ahead) {
+    Expression inside = position.is("lt", list.length - ahead);
+    if (ahead < 0) inside = both(inside, position.is("ge", -ahead));
+    return of(f_.read(keys.as_strided(keys.sizes, keys.strides, ahead), keys.dtype))
+        .where(inside, kNowhere);
   }
 
   Value value_of(Value entry, int64_t rank) {
     if (!deposit_.values) return number();
     const View& values = places_.values;
     return f_.load(values, first_of(values, rank),
-                   steps_to(f_, f_.cast(entry, Formula::step_dtype(values)),
-                            entry_dims(values.sizes), entry_dims(values.strides)));
+                   steps_to(of(entry).to(Formula::step_dtype(values)), entry_dims(values.sizes),
+                            entry_dims(values.strides)));
   }
 
-  Value steps_of(Value key) {
-    return times(f_.apply("maximum", f_.dtype(key), {key, f_.constant(0, f_.dtype(key))}),
-                 places_.unit(), Formula::step_dtype(places_.table));
+  [[nodiscard]] Value steps_of(Expression key) const {
+    return key.apply("maximum", 0).to(Formula::step_dtype(places_.table)) * places_.unit();
   }
 
-  void store(Value key, Value value, int64_t rank, Value condition) {
+  void store(Expression key, Value value, int64_t rank, Expression condition) {
     f_.store(places_.table, first_of(places_.start, rank), steps_of(key), value,
-             both(condition, test("ne", key, kNowhere)));
+             both(condition, key.is("ne", kNowhere)));
   }
 
   // The entry that comes first in its place takes in what is there already.
-  Tally terms_of(Value value, Value steps, Value comes_first, std::optional<View> start = {}) {
+  Tally terms_of(Value value, const View& start, Value steps, Value comes_first) {
     const ScalarType given = wide(places_.table.dtype);
-    const ScalarType dtype = element_size(given) < 4 ? at::kInt : given;
-    Value term = f_.cast(value, dtype);
-    if (deposit_.factor)
-      term = f_.apply("mul", dtype, {term, f_.checked_scalar(*deposit_.factor, given)});
-    Value count = f_.constant(1, at::kInt);
+    Expression term = of(value).to(element_size(given) < 4 ? at::kInt : given);
+    if (deposit_.factor) term = term * f_.checked_scalar(*deposit_.factor, given);
+    Expression count = of(f_.constant(1, at::kInt));
     if (deposit_.includes_table) {
-      const Value old =
-          f_.cast(f_.load(places_.table, start.value_or(places_.start), steps), dtype);
-      term = where(comes_first, f_.apply(function_of(*deposit_.reducer), dtype, {old, term}), term);
-      count = f_.apply("add", at::kInt, {count, comes_first});
+      const Expression old = term.like(f_.load(places_.table, start, steps));
+      term = old.apply(function_of(deposit_.reducer.value()), term).where(comes_first, term);
+      count = count + comes_first;
     }
     return deposit_.averages ? Tally{term, count} : Tally{term};
   }
 
-  Value total_of(const Tally& tally) {
-    if (!deposit_.averages) return tally.front();
-    const ScalarType dtype = f_.dtype(tally.front());
-    return f_.apply(c10::isFloatingType(dtype) ? "div" : "div_floor", dtype,
-                    {tally.front(), f_.cast(tally.back(), dtype)});
+  [[nodiscard]] Value total_of(const Tally& tally) const {
+    const Expression total = of(tally.front());
+    if (!deposit_.averages) return total;
+    return total.apply(c10::isFloatingType(total.dtype()) ? "div" : "div_floor", tally.back());
   }
 
   [[nodiscard]] Reducer reducer_of(size_t part) const {
     return part == 0 ? deposit_.reducer.value() : Reducer::kSum;
   }
 
-  // What can be merged with `total`, and leaves it as it is.
-  Value neutral(Reducer reducer, Value total) {
-    if (reducer != Reducer::kSum && reducer != Reducer::kProduct) return total;
-    return f_.constant(reducer == Reducer::kSum ? -0.0 : 1.0, f_.dtype(total));
-  }
-
-  // The element of each row of a list's `array` that is its `slot`-th, in a walk of chunks.
+  // In a walk of chunks, an entry of a list's `array` lies steps_in() from its row_start().
   [[nodiscard]] View row_start(const View& array) const {
     return replaced(array, 1, {1, 1}, {0, 0});
   }
-  Value steps_in(const View& array, Value slot) {
-    return times(slot, array.strides[at_], Formula::step_dtype(array));
+  [[nodiscard]] Value steps_in(const View& array, Expression slot) const {
+    return slot.to(Formula::step_dtype(array)) * array.strides[at_];
   }
 
   // Returns what is handed up, unless there was only one chunk.
@@ -219,49 +199,48 @@ class Scatter {
     DimVector strides(start.dim());
     strides[at_] = chunk;
     strides[at_ + 1] = 1;
-    const Value position = f_.index(strides, at::kInt);
-    const Value within = f_.index_along(at_ + 1, at::kInt);
+    const Expression position = of(f_.index(strides, at::kInt));
+    const Expression within = of(f_.index_along(at_ + 1, at::kInt));
+    const Expression at_start = within.is("eq", 0);
+    const Expression at_end = within.is("eq", chunk - 1);
 
     const View keys = in_chunks(list.keys);
-    const Value key = key_at(list, keys, position, 0);
-    const Value begins = test("ne", key, key_at(list, keys, position, -1));
-    const Value ends = test("ne", key, key_at(list, keys, position, 1));
-    const Value entry =
-        where(test("lt", position, list.length),
-              is_first ? f_.read(in_chunks(list.contents.front()), at::kInt) : position,
-              f_.constant(0, at::kInt));
+    const Expression key = key_at(list, keys, position, 0);
+    const Expression begins = key.is("ne", key_at(list, keys, position, -1));
+    const Expression ends = key.is("ne", key_at(list, keys, position, 1));
+    const Expression entry =
+        (is_first ? of(f_.read(in_chunks(list.contents.front()), at::kInt)) : position)
+            .where(position.is("lt", list.length), 0);
     Tally tally;
     if (is_first) {
-      tally = terms_of(value_of(entry, 2), steps_of(key), begins, start);
+      tally = terms_of(value_of(entry, 2), start, steps_of(key), begins);
     } else {
       for (const View& array : list.contents)
         tally.push_back(f_.load(array, row_start(array), steps_in(array, entry)));
     }
     for (size_t part = 0; part < tally.size(); ++part)
-      tally[part] =
-          f_.scan_from(reducer_of(part), tally[part], either(begins, test("eq", within, 0)));
+      tally[part] = f_.scan_from(reducer_of(part), tally[part], either(begins, at_start));
     if (chunks == 1) {
       store(key, total_of(tally), 2, ends);
       return std::nullopt;
     }
 
-    const Value leads = test("eq", key, f_.read(keys.narrow(at_ + 1, 0, 1), keys.dtype));
-    const Value at_end = test("eq", within, chunk - 1);
-    store(key, total_of(tally), 2, both(ends, test("eq", either(leads, at_end), 0)));
+    const Expression leads = key.is("eq", f_.read(keys.narrow(at_ + 1, 0, 1), keys.dtype));
+    store(key, total_of(tally), 2, both(ends, either(leads, at_end).is("eq", false)));
 
     List above{index_array(keys.dtype, 2 * chunks), 2 * chunks, {}};
-    const Value first_slot = times(f_.index_along(at_, at::kInt), 2, at::kInt);
-    const Value own_slot = f_.apply("add", at::kInt, {first_slot, at_end});
-    const auto hand_up = [&](const View& array, Value slot, Value value, Value condition) {
+    const Expression first_slot = of(f_.index_along(at_, at::kInt)) * 2;
+    const Expression own_slot = first_slot + at_end;
+    const auto hand_up = [&](const View& array, Expression slot, Value value, Value condition) {
       f_.store(array, row_start(array), steps_in(array, slot), value, condition);
     };
-    hand_up(above.keys, own_slot, key, either(at_end, test("eq", within, 0)));
+    hand_up(above.keys, own_slot, key, either(at_start, at_end));
     for (size_t part = 0; part < tally.size(); ++part) {
-      const Value total = tally[part];
+      const Expression total = of(tally[part]);
       const View array =
-          f_.temporary(f_.dtype(total), with_entries(places_.start, {above.length}, {0}).sizes);
+          f_.temporary(total.dtype(), with_entries(places_.start, {above.length}, {0}).sizes);
       hand_up(array, first_slot, total, both(leads, either(ends, at_end)));
-      hand_up(array, own_slot, where(leads, neutral(reducer_of(part), total), total), at_end);
+      hand_up(array, own_slot, neutral(reducer_of(part), total).where(leads, total), at_end);
       above.contents.push_back(array);
     }
     return above;

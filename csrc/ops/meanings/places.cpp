@@ -230,60 +230,43 @@ Places::Located Places::locate(Formula& f, int64_t unit) const {
   for (const Index& index : indices) {
     const Complaint complaint = complaint_of(index, rules);
     const bool is_long = complaint.size > std::numeric_limits<int32_t>::max();
-    const ScalarType given = is_long ? at::kLong : index.view.dtype;
-    const ScalarType dtype = is_long ? at::kLong : Formula::step_dtype(table);
-    const auto compare = [&](std::string_view function, Value value, int64_t bound) {
-      return f.apply(function, at::kBool, {value, f.constant(bound, f.dtype(value))});
-    };
-    const auto both = [&](Value a, Value b) { return f.apply("bitwise_and", at::kBool, {a, b}); };
-
-    const Value read = f.read(unexpanded(index.view), given);
-    Value exists = both(compare("ge", read, rules.wraps ? -complaint.size : 0),
-                        compare("lt", read, complaint.size));
-    Value count = f.cast(f.checked(read, exists, complaint), dtype);
-    if (rules.skipped) exists = both(exists, compare("ne", count, *rules.skipped));
-    if (rules.wraps) {
-      const Value wrapped = f.apply("add", dtype, {count, f.constant(complaint.size, dtype)});
-      count = f.apply("where", dtype, {compare("lt", count, 0), wrapped, count});
-    }
+    const ScalarType dtype = Formula::step_dtype(table);
+    const Expression read(f,
+                          f.read(unexpanded(index.view), is_long ? at::kLong : index.view.dtype));
+    Expression exists =
+        both(read.is("ge", rules.wraps ? -complaint.size : 0), read.is("lt", complaint.size));
+    Expression count =
+        Expression(f, f.checked(read, exists, complaint)).to(is_long ? at::kLong : dtype);
+    if (rules.skipped) exists = both(exists, count.is("ne", *rules.skipped));
+    if (rules.wraps) count = (count + complaint.size).where(count.is("lt", 0), count);
     DimVector strides = index.strides;
     for (int64_t& stride : strides) stride /= unit;
-    const Value steps =
-        f.cast(steps_to(f, count, index.sizes, strides), Formula::step_dtype(table));
-    sum = sum ? Located{f.apply("add", f.dtype(steps), {sum->steps, steps}),
-                        both(sum->exists, exists)}
-              : Located{steps, exists};
+    const Expression steps = steps_to(count, index.sizes, strides).to(dtype);
+    sum = sum ? Located{sum->steps + steps, both(sum->exists, exists)} : Located{steps, exists};
   }
   return sum.value();
 }
 
 View with_a_dim(const View& view) { return view.dim() > 0 ? view : view.as_strided({1}, {1}); }
 
-Value steps_to(Formula& f, Value count, c10::IntArrayRef sizes, c10::IntArrayRef strides) {
-  const ScalarType dtype = f.dtype(count);
-  const auto with = [&](std::string_view function, Value value, int64_t number) {
-    return f.apply(function, dtype, {value, f.constant(number, dtype)});
-  };
-  // Each turn takes a dim that does not continue the faster ones, and costs a division.
-  std::optional<Value> faster;
-  const auto plus_faster = [&](Value steps) {
-    return faster ? f.apply("add", dtype, {*faster, steps}) : steps;
-  };
+// Each dim that does not continue the faster ones costs a division.
+Expression steps_to(Expression count, c10::IntArrayRef sizes, c10::IntArrayRef strides) {
+  std::optional<Expression> faster;
+  const auto plus_faster = [&](Expression steps) { return faster ? *faster + steps : steps; };
   int64_t size = 1;
   int64_t stride = 0;
   for (size_t dim = sizes.size(); dim-- > 0;) {
     if (sizes[dim] == 1) continue;
     if (size > 1 && strides[dim] != size * stride) {
-      const Value turns = with("div_trunc", count, size);
-      const Value within = f.apply("sub", dtype, {count, with("mul", turns, size)});
-      faster = plus_faster(with("mul", within, stride));
+      const Expression turns = count.apply("div_trunc", size);
+      faster = plus_faster((count - (turns * size)) * stride);
       count = turns;
       size = 1;
     }
     if (size == 1) stride = strides[dim];
     size *= sizes[dim];
   }
-  return plus_faster(with("mul", count, stride));
+  return plus_faster(count * stride);
 }
 
 at::Tensor outline_of(const Formula& f, int argument) {

@@ -12,6 +12,7 @@
 //
 // Only along the entry dims can two elements of the walk have one place.
 
+#include "ops/meanings/expression.h"
 #include "ops/meanings/groups.h"
 
 namespace tk {
@@ -53,8 +54,8 @@ class Places {
   [[nodiscard]] int64_t unit() const;
 
   struct Located {
-    Value steps;   ///< From `start`. They stay inside the table, whatever the indices.
-    Value exists;  ///< False for an index that is bad or skipped.
+    Expression steps;   ///< From `start`. They stay inside the table, whatever the indices.
+    Expression exists;  ///< False for an index that is bad or skipped.
   };
 
   /// Reads and checks the indices, in a walk that may leave out the dims along which none varies.
@@ -83,12 +84,15 @@ class Places {
   bool try_to_widen(int64_t dim, int bytes);
 };
 
+inline Expression both(Expression a, Value b) { return a.apply("bitwise_and", b); }
+inline Expression either(Expression a, Value b) { return a.apply("bitwise_or", b); }
+
 /// A 0-dim view as a vector.
 View with_a_dim(const View& view);
 
 /// The steps to element `count` of a layout, counted as if it were contiguous. They have the dtype
 /// of `count`.
-Value steps_to(Formula& f, Value count, c10::IntArrayRef sizes, c10::IntArrayRef strides);
+Expression steps_to(Expression count, c10::IntArrayRef sizes, c10::IntArrayRef strides);
 
 /// A tensor with the argument's layout and no memory, for aten's own checks of shapes.
 at::Tensor outline_of(const Formula& f, int argument);
