@@ -118,6 +118,7 @@ def test_other_scans_of_long_rows():
     check(lambda x: x.cumprod(0), random((40_001,), torch.int64) | 1)
 
 
+@pytest.mark.filterwarnings("ignore:.*non-contiguous")  # the CPU's
 @pytest.mark.parametrize("length", [0, 10, 70_001])
 def test_searchsorted(length):
     lines = random((2, length)).mul(50).round().sort().values

@@ -46,6 +46,9 @@ Tensor& nonzero_out(const Tensor& self, Tensor& out) {
   TORCH_CHECK(out.scalar_type() == at::kLong,
               "nonzero(): Expected out tensor to have scalar type Long but got scalar type ",
               out.scalar_type());
+  TORCH_CHECK(out.device() == self.device(),
+              "nonzero(): Expected all tensors to be on the same device, but found ", self.device(),
+              " and ", out.device(), "; move one with .to()");
   at::assert_no_internal_overlap(out);
   at::assert_no_overlap(out, self);
   const Tensor mask = self.to(at::kBool);

@@ -54,6 +54,7 @@ Tensor raffle(const Tensor& weights, int64_t count, const Generator& generator) 
   return at::searchsorted(ends.slice(-1, 0, -1), tickets, /*out_int32=*/false, /*right=*/true);
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is the dispatcher's
 Tensor multinomial(const Tensor& self, int64_t count, bool replacement, Generator generator) {
   TORCH_CHECK(self.dim() == 1 || self.dim() == 2,
               "multinomial(): prob_dist must be 1 or 2 dim, but has ", self.dim());

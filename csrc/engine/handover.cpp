@@ -30,6 +30,12 @@ Program without_outputs(Program program, c10::function_ref<bool(int)> drops) {
   return program;
 }
 
+void drop_writes(Program& program) {
+  for (Node& node : program.nodes) {
+    if (node.kind == Kind::kOutput || node.kind == Kind::kStore) node = {};
+  }
+}
+
 Handover::Handover(const Program& program, const DimOrder& order, int64_t start) {
   int64_t end = start;
   for (const int reduction : program.find(Kind::kReduce)) {

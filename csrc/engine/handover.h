@@ -45,4 +45,7 @@ Peeled peel(const Program& program, const DimOrder& order, int64_t start);
 /// The program without the outputs for which `drops(index)` holds.
 Program without_outputs(Program program, c10::function_ref<bool(int)> drops);
 
+/// Blanks its outputs and stores, and leaves the other nodes their numbers.
+void drop_writes(Program& program);
+
 }  // namespace tk

@@ -3,6 +3,7 @@
 
 #include "engine/cuts.h"
 #include "engine/families/segments.h"
+#include "engine/handover.h"
 #include "engine/plan.h"
 
 namespace tk {
@@ -14,9 +15,7 @@ int scan_in(const Program& program) { return program.find(Kind::kScan).front(); 
 
 // The program up to its scan, which goes to `output`.
 Program scan_alone(Program program, Operand output) {
-  for (Node& node : program.nodes) {
-    if (node.kind == Kind::kOutput || node.kind == Kind::kStore) node = {};
-  }
+  drop_writes(program);
   program.add_output(program.add_part(scan_in(program), 0), std::move(output));
   program.prune();
   return program;
@@ -51,12 +50,28 @@ size_t slowest_in_row(const Program& program) {
   return dim;
 }
 
+// Offsets come first: a cut between rows for their sake may leave no row that has to be cut.
+std::optional<size_t> scan_dim_to_cut(const Program& program, const Limits& limits) {
+  const auto dim = oversized_dim(program, limits);
+  return dim ? dim : dim_to_cut(program, reading_order(program), limits);
+}
+
+// Halves `dim` until a piece fits, or is better cut between its rows.
+int64_t piece_length(Program piece, size_t dim, const Limits& limits) {
+  std::optional<size_t> cut;
+  do {
+    piece.sizes[dim] = ceil_div(piece.sizes[dim], 2);
+    cut = scan_dim_to_cut(piece, limits);
+  } while (piece.sizes[dim] > 1 && cut && piece.reduced[*cut]);
+  return piece.sizes[dim];
+}
+
 }  // namespace
 
 void Plan::add_scan(Program program) {
   const Limits& limits = backend_->limits();
   const DimOrder order = reading_order(program);
-  if (const auto dim = dim_to_cut(program, order, limits)) {
+  if (const auto dim = scan_dim_to_cut(program, limits)) {
     if (program.reduced[*dim]) return add_scan_in_pieces(program);
     for (Program& half : halves(program, *dim)) add(std::move(half));
     return;
@@ -86,25 +101,25 @@ void Plan::add_scan(Program program) {
 }
 
 void Plan::add_scan_in_pieces(const Program& program) {
-  const DimOrder order = reading_order(program);
-  const size_t dim = slowest_in_row(program);
-  const int64_t size = program.sizes[dim];
-  Program trial = program;
-  do {
-    trial.sizes[dim] = ceil_div(trial.sizes[dim], 2);
-  } while (trial.sizes[dim] > 1 && dim_to_cut(trial, reading_order(trial), backend_->limits()));
-  const int64_t length = trial.sizes[dim];
-
   const ScalarType dtype = program.nodes[scan_in(program)].dtype;
-  const DimOrder rows = select(program, order, /*reduced=*/false);
+  const DimOrder rows = select(program, reading_order(program), /*reduced=*/false);
   Operand before = reserve_array(dtype, program.sizes, rows);
   Operand after = reserve_array(dtype, program.sizes, rows);
-  const int running = program.find(Kind::kPart).front();
-  for (int64_t start = 0; start < size; start += length) {
+  const auto linked = [&](bool is_first) {
     Program piece = program;
-    piece.narrow(dim, start, std::min(length, size - start));
-    if (start > 0) go_on_from(piece, running, before);
+    const int running = program.find(Kind::kPart).front();
+    if (!is_first) go_on_from(piece, running, before);
     piece.add_output(running, after);
+    piece.prune();
+    return piece;
+  };
+
+  const size_t dim = slowest_in_row(program);
+  const int64_t size = program.sizes[dim];
+  const int64_t length = piece_length(linked(/*is_first=*/false), dim, backend_->limits());
+  for (int64_t start = 0; start < size; start += length) {
+    Program piece = linked(start == 0);
+    piece.narrow(dim, start, std::min(length, size - start));
     add(std::move(piece));
     std::swap(before, after);
   }

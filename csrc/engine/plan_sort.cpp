@@ -10,6 +10,7 @@
 
 #include "engine/cuts.h"
 #include "engine/families/segments.h"
+#include "engine/handover.h"
 #include "engine/plan.h"
 #include "engine/work.h"
 
@@ -33,9 +34,7 @@ ScalarType dtype_of_part(const Node& sort, int part) { return part == 0 ? sort.d
 
 // The program up to its sort, of which it writes `kept` pairs a segment.
 Program writing(Program program, const Pairs& pairs, int64_t kept) {
-  for (Node& node : program.nodes) {
-    if (node.kind == Kind::kOutput || node.kind == Kind::kStore) node = {};
-  }
+  drop_writes(program);
   const int sort = sort_in(program);
   program.nodes[sort].kept = kept;
   for (const int part : {0, 1}) {
@@ -83,6 +82,7 @@ void Plan::add_sort(Program program) {
   if (sort.kept * kMinShrinking <= segment) {
     DimVector fewer = program.sizes;
     fewer[dim] = (length / segment * sort.kept) + std::min(length % segment, sort.kept);
+    // The first pass still walks whole rows, but stores no further than `fewer`.
     const Pairs best = reserve_pairs(fewer);
     const Program first = writing(program, best, sort.kept);
     add_sort_pass(first, schedule_sort(first, limits));

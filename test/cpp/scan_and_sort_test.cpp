@@ -79,6 +79,12 @@ TEST(ScansAndSortsOnAnH100, TakeFewLaunches) {
   EXPECT_EQ(launches("topk", {outline({8, 150000}), 50}), 3);
 }
 
+TEST(LongScans, AreCutBetweenRowsBeforeAlongThem) {
+  IdleBackend backend(Limits{.max_offset = 1 << 16, .max_work = 1 << 20});
+  run_on(backend, overload_named("cumsum"), {outline({8, 1 << 14}), 1});
+  EXPECT_EQ(backend.work.size(), 8);
+}
+
 TEST(LongSorts, AreLaunchedInPartsThatFitASubmission) {
   IdleBackend backend(Limits{.max_work = 1 << 28});
   run_on(backend, overload_named("sort.stable"), {outline({1 << 21}), true});

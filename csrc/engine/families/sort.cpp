@@ -33,7 +33,7 @@ Schedule schedule_pairs(std::string_view family, const Program& program, int64_t
                                         lies_across_rows(program), limits);
   const ScalarType key = program.nodes[sort_of(program).arguments.front()].dtype;
   schedule.variant.defines.append({{"KEY_BITS", 8 * element_size(key)},
-                                   {"KEY_HAS_SIGN", c10::isSignedType(key)},
+                                   {"KEY_HAS_SIGN", c10::isSignedType(key) ? 1 : 0},
                                    {"KEY_EXPONENT_BITS", exponent_bits(key)}});
   schedule.pass("key_flip", sort_of(program).descending ? -1 : 0);
   return schedule;

@@ -91,7 +91,8 @@ View in_order_of(Formula& f, const View& table, const View& sorter) {
 void searchsorted(Formula& f) {
   constexpr int kSorter = 5;
   const bool right = f.option("right", false);
-  const auto side = f.option<std::string>("side", right ? "right" : "left");
+  std::string_view side = right ? "right" : "left";
+  if (const c10::IValue* given = f.option("side")) side = given->toStringView();
   f.check(side == "left" || side == "right", "side can only be 'left' or 'right' but got ", side);
   f.check(!right || side == "right", "side and right can't be set to opposites; pass only side");
   const View table = f.view(0);

@@ -46,6 +46,16 @@ Picking picking_one(Formula& f) {
   return picking(f, f.option("keepdim", false) ? std::optional<int64_t>(1) : std::nullopt);
 }
 
+// Fills the results with the first of each line in order. Stores reach any distance, so only the
+// input's lines are bound by 32-bit offsets.
+void pick_first(Formula& f, const Picking& picks, bool descending) {
+  if (picks.values.numel() == 0) return;
+  const int64_t kept = picks.values.sizes[picks.dim];
+  const Value place = sorted_places(f, picks.input, picks.dim, descending, kept);
+  const Value rank = f.index_along(picks.dim, at::kInt);
+  picks.store(f, place, rank, f.apply("lt", at::kBool, {rank, f.constant(kept, at::kInt)}));
+}
+
 void sort(Formula& f) {
   refuse_unless_real(f, f.dtype(0));
   f.set_out_dtype(Formula::OutDtype::kSame);
@@ -53,24 +63,16 @@ void sort(Formula& f) {
   const View input = at_least_1d(f.view(0));
   const int64_t dim = line_dim(f);
   const DimVector strides = strides_like(self, c10::MemoryFormat::Preserve);
-  const View values = f.result(0, input.dtype, self.sizes(), strides);
-  const View indices = f.result(1, at::kLong, self.sizes(), strides);
-  if (input.numel() == 0) return;
-  const Value place = sorted_places(f, input, dim, f.option("descending", false), input.sizes[dim]);
-  f.write(values, load_along(f, input, dim, place));
-  f.write(indices, place);
+  const Picking picks{input, dim, at_least_1d(f.result(0, input.dtype, self.sizes(), strides)),
+                      at_least_1d(f.result(1, at::kLong, self.sizes(), strides))};
+  pick_first(f, picks, f.option("descending", false));
 }
 
 void topk(Formula& f) {
   const auto k = f.option<int64_t>("k", 0);
   f.check(k >= 0 && k <= length_option(f), "selected index k out of range: it is ", k,
           ", and the dim has ", length_option(f), " elements");
-  const Picking picks = picking(f, k);
-  if (picks.values.numel() == 0) return;
-  const int64_t kept = picks.values.sizes[picks.dim];  // 1 for a 0-dim tensor, whatever k is
-  const Value place = sorted_places(f, picks.input, picks.dim, f.option("largest", true), kept);
-  const Value rank = f.index_along(picks.dim, at::kInt);
-  picks.store(f, place, rank, f.apply("lt", at::kBool, {rank, f.constant(kept, at::kInt)}));
+  pick_first(f, picking(f, k), f.option("largest", true));
 }
 
 void kthvalue(Formula& f) {
