@@ -77,7 +77,8 @@ def test_nll_loss(shape, reduction):
 @pytest.mark.parametrize("probabilities", [False, True])
 def test_smoothed_cross_entropy(probabilities):
     target = random((9, 11)).softmax(1) if probabilities else torch.arange(9)
-    check_with_gradient(F.cross_entropy, random((9, 11)), target, label_smoothing=0.1)
+    weight = torch.rand(11)
+    check_with_gradient(F.cross_entropy, random((9, 11)), target, weight, label_smoothing=0.1)
 
 
 @pytest.mark.parametrize("label", [-1, 7, 2**40])

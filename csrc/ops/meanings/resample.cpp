@@ -87,7 +87,10 @@ void resample(Formula& f, const View& input, const View& output, const Resamplin
 
 void resample_backward(Formula& f, const View& grad_output, const View& grad_input,
                        Resamplings dims) {
-  if (dims.empty()) return resample(f, grad_output, grad_input, dims);
+  if (dims.empty()) {
+    f.walk(grad_input.sizes);
+    return f.write(grad_input, f.read(grad_output, grad_input.dtype));
+  }
   // Dims that shrink go first, so that nothing on the way is larger than both of the tensors.
   std::ranges::stable_sort(dims, {}, [&](const Resampling& along) {
     return static_cast<double>(grad_input.sizes[along.dim]) /
