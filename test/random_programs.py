@@ -15,7 +15,7 @@ from support import ERRORS, tk
 import tkops
 
 DTYPES = [torch.float32, torch.float32, torch.float64, torch.float16, torch.int32, torch.uint8]
-# Small enough to be copied, large enough to be guarded, and large enough for several tiles.
+# Small enough to be copied, large enough to be guarded, and large enough for several slabs.
 SHAPES = [(3, 5), (6, 6), (48, 64), (64, 64), (270, 256)]
 
 

@@ -46,7 +46,7 @@ def test_a_16_bit_mean_outlasts_terms_that_overflow():
 
 
 @pytest.mark.parametrize("name", LOSSES)
-def test_a_fused_mean_and_its_gradient_are_not_tiled_on_the_cpu(name):
+def test_a_fused_mean_and_its_gradient_are_not_cut_into_slabs_on_the_cpu(name):
     def step(x, y):
         loss = LOSSES[name](x.requires_grad_() * 0.5, y)
         return loss, torch.autograd.grad(loss, x)[0]

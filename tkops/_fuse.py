@@ -32,7 +32,7 @@ class _Entry:
     def __str__(self) -> str:
         if self.split:
             return f"split: {self.split}"
-        kind = {0: "tiles", 1: "kernel"}.get(self.launches, f"{self.launches} kernels")
+        kind = {0: "slabs", 1: "kernel"}.get(self.launches, f"{self.launches} kernels")
         return f"{kind}: {', '.join(self.operators)}"
 
 

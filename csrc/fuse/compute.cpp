@@ -4,7 +4,7 @@
 #include <c10/core/StreamGuard.h>
 
 #include "fuse/partition.h"
-#include "fuse/tiles.h"
+#include "fuse/slabs.h"
 #include "ops/execute.h"
 
 namespace tk {
@@ -13,9 +13,9 @@ namespace {
 // How a chain of this outline is computed.
 struct Compiled {
   std::vector<std::shared_ptr<const Call>> calls;  // their addresses are in the key
-  std::vector<Group> groups;
+  std::vector<Cluster> clusters;
   std::vector<Derived<Plan>> plans;
-  std::vector<size_t> last_reader;  // for each step, the last group that loads it
+  std::vector<size_t> last_reader;  // for each step, the last cluster that loads it
 
   bool operator==(const Compiled&) const = default;
 };
@@ -37,11 +37,11 @@ std::shared_ptr<Compiled> compile(std::span<const Step> steps, BackendFinder fin
     const auto on_cpu = [&](const Step& step) {
       return step.call && find_backend(step.call->device) == nullptr;
     };
-    compiled->groups = partition(steps, std::ranges::any_of(steps, on_cpu) ? is_tileable : always);
-    compiled->plans.resize(compiled->groups.size());
+    compiled->clusters = partition(steps, std::ranges::any_of(steps, on_cpu) ? fits_slabs : always);
+    compiled->plans.resize(compiled->clusters.size());
     compiled->last_reader.resize(steps.size());
-    for (size_t index = 0; index < compiled->groups.size(); ++index) {
-      for (const Member& member : compiled->groups[index].members) {
+    for (size_t index = 0; index < compiled->clusters.size(); ++index) {
+      for (const Member& member : compiled->clusters[index].members) {
         if (member.loaded) compiled->last_reader[member.step] = index;
       }
     }
@@ -49,9 +49,10 @@ std::shared_ptr<Compiled> compile(std::span<const Step> steps, BackendFinder fin
   });
 }
 
-LogEntry summary(const Group& group, std::span<const Step> steps, const std::optional<Plan>& plan) {
+LogEntry summary(const Cluster& cluster, std::span<const Step> steps,
+                 const std::optional<Plan>& plan) {
   LogEntry entry{.launches = plan ? plan->launch_count() : 0};
-  for (const Member& member : group.members) {
+  for (const Member& member : cluster.members) {
     if (!member.loaded && !member.incidental)
       entry.operators.push_back(steps[member.step].call->overload->name);
   }
@@ -73,17 +74,17 @@ void on_stream(c10::Stream stream, const Work& work) {
   done.block(current);
 }
 
-void run(const Group& group, std::optional<Plan>& plan, std::span<const Step> steps,
+void run(const Cluster& cluster, std::optional<Plan>& plan, std::span<const Step> steps,
          const Setting& setting) {
-  for (const Member& member : group.members) {
+  for (const Member& member : cluster.members) {
     if (steps[member.step].input) steps[member.step].input->check_unchanged();
   }
-  const Step& first = steps[group.members[group.outputs.front()].step];
+  const Step& first = steps[cluster.members[cluster.outputs.front()].step];
   Backend* const backend = setting.find_backend(first.call->device);
-  if (backend == nullptr) return run_in_tiles(group, steps);
+  if (backend == nullptr) return run_in_slabs(cluster, steps);
   on_stream(*setting.stream, [&] {
-    for (const int output : group.outputs) steps[group.members[output].step].allocate();
-    if (!plan) plan.emplace(group.program, *backend);
+    for (const int output : cluster.outputs) steps[cluster.members[output].step].allocate();
+    if (!plan) plan.emplace(cluster.program, *backend);
     c10::SmallVector<const void*, 16> buffers;
     c10::SmallVector<Words, 16> constants;
     for (const Step& step : steps) {
@@ -94,9 +95,9 @@ void run(const Group& group, std::optional<Plan>& plan, std::span<const Step> st
   });
 }
 
-// Frees what was stored only for groups up to this one.
+// Frees what was stored only for clusters up to this one.
 void free_intermediates(const Compiled& compiled, size_t index, std::span<Step> steps) {
-  for (const Member& member : compiled.groups[index].members) {
+  for (const Member& member : compiled.clusters[index].members) {
     Step& step = steps[member.step];
     if (!step.stored || step.wanted || compiled.last_reader[member.step] != index) continue;
     step.storage.set_data_ptr_noswap(c10::DataPtr(nullptr, step.call->device));
@@ -119,17 +120,17 @@ std::optional<Failure> compute_wanted(std::span<Step> steps, const Setting& sett
   };
   std::shared_ptr<Compiled> compiled;
   attempt([&] { compiled = compile(steps, setting.find_backend); });
-  for (size_t index = 0; compiled && index < compiled->groups.size(); ++index) {
-    const Group& group = compiled->groups[index];
+  for (size_t index = 0; compiled && index < compiled->clusters.size(); ++index) {
+    const Cluster& cluster = compiled->clusters[index];
     const auto is_missing = [&](const Member& member) {
       return member.loaded && steps[member.step].call && !steps[member.step].stored;
     };
-    if (std::ranges::any_of(group.members, is_missing)) continue;
+    if (std::ranges::any_of(cluster.members, is_missing)) continue;
     attempt([&] {
-      run(group, compiled->plans[index], steps, setting);
-      for (const int output : group.outputs) steps[group.members[output].step].stored = true;
+      run(cluster, compiled->plans[index], steps, setting);
+      for (const int output : cluster.outputs) steps[cluster.members[output].step].stored = true;
       if (setting.log != nullptr)
-        setting.log->push_back(summary(group, steps, compiled->plans[index]));
+        setting.log->push_back(summary(cluster, steps, compiled->plans[index]));
     });
     free_intermediates(*compiled, index, steps);
   }

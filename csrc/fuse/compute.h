@@ -17,7 +17,7 @@ struct Setting {
   Log* log = nullptr;
 };
 
-/// Stores the wanted steps, and marks them so. A group that fails leaves out only the steps that
+/// Stores the wanted steps, and marks them so. A cluster that fails leaves out only the steps that
 /// need it; the first such failure is returned. `reason` is for the log.
 std::optional<Failure> compute_wanted(std::span<Step> steps, const Setting& setting,
                                       std::string_view reason);

@@ -32,15 +32,15 @@ struct Use {
   std::set<int> joined_sources;  // those computed with it
 };
 
-std::vector<Use> uses_in(std::span<const Step> steps, std::span<const Group> groups) {
+std::vector<Use> uses_in(std::span<const Step> steps, std::span<const Cluster> clusters) {
   std::vector<Use> uses(steps.size());
-  for (const Group& group : groups) {
-    for (const Member& member : group.members) {
+  for (const Cluster& cluster : clusters) {
+    for (const Member& member : cluster.members) {
       if (member.loaded) continue;
       ++uses[member.step].times;
       for (const int source : member.sources) {
-        if (source != Step::kNoSource && !group.members[source].loaded)
-          uses[member.step].joined_sources.insert(group.members[source].step);
+        if (source != Step::kNoSource && !cluster.members[source].loaded)
+          uses[member.step].joined_sources.insert(cluster.members[source].step);
       }
     }
   }
@@ -56,8 +56,9 @@ std::vector<Use> uses_in(std::span<const Step> steps, std::span<const Group> gro
 
 }  // namespace
 
-bool add_cuts(std::span<const Step> steps, std::span<const Group> groups, std::vector<bool>& cuts) {
-  const std::vector<Use> uses = uses_in(steps, groups);
+bool add_cuts(std::span<const Step> steps, std::span<const Cluster> clusters,
+              std::vector<bool>& cuts) {
+  const std::vector<Use> uses = uses_in(steps, clusters);
   std::vector<std::set<int>> cones(steps.size());
   bool added = false;
   for (int step = 0; step < std::ssize(steps); ++step) {

@@ -5,11 +5,11 @@
 
 namespace tk {
 
-/// A group of calls that ran together, or else a split of the chain.
+/// A cluster of calls that ran together, or else a split of the chain.
 struct LogEntry {
-  std::vector<std::string> operators;  ///< The group's.
-  size_t launches = 0;                 ///< The group's; none if ATen's CPU kernels ran it in tiles.
-  std::string split;                   ///< Why the chain was split.
+  std::vector<std::string> operators;  ///< The cluster's.
+  size_t launches = 0;  ///< The cluster's; none if ATen's CPU kernels ran it in slabs.
+  std::string split;    ///< Why the chain was split.
 
   bool operator==(const LogEntry&) const = default;
 };

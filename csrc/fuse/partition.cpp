@@ -1,7 +1,7 @@
-// A group grows from a wanted step back through its sources. It stops at a step that is in memory,
-// and at one that does not fit: a reduction along other dims than the group's, say, which gets a
-// group of its own first. It also stops at the cuts, which the cost model finds in an earlier
-// attempt.
+// A cluster grows from a wanted step back through its sources. It stops at a step that is in
+// memory, and at one that does not fit: a reduction along other dims than the cluster's, say, which
+// gets a cluster of its own first. It also stops at the cuts, which the cost model finds in an
+// earlier attempt.
 
 #include "fuse/partition.h"
 
@@ -44,17 +44,17 @@ class Partitioner {
     for (const Step& step : steps) stored_.push_back(!step.call);
   }
 
-  std::vector<Group> run() && {
+  std::vector<Cluster> run() && {
     for (int step = static_cast<int>(steps_.size()) - 1; step >= 0; --step) {
       if (steps_[step].wanted) store(step);
     }
-    return std::move(groups_);
+    return std::move(clusters_);
   }
 
  private:
   [[nodiscard]] const Call& call_of(int step) const { return *steps_[step].call; }
 
-  // Whether a step may be computed in another's group.
+  // Whether a step may be computed in another's cluster.
   [[nodiscard]] bool joins(int step) const {
     return !stored_[step] && !cuts_[step] && fusible_(call_of(step));
   }
@@ -72,39 +72,39 @@ class Partitioner {
     if (stored_[root]) return;
     const Call& call = call_of(root);
     const Result& result = steps_[root].result();
-    Group group{.program = {.sizes = result.sizes}};
+    Cluster cluster{.program = {.sizes = result.sizes}};
     Axes identity(result.sizes.size());
     std::iota(identity.begin(), identity.end(), 0);
     const Axes axes = axes_of(root, identity);
-    add_output(group, compute(group, root, *place(group, root, axes)));
+    add_output(cluster, compute(cluster, root, *place(cluster, root, axes)));
 
     // Results of the same layout are likely to share inputs.
     for (int other = root - 1; other >= 0 && fusible_(call); --other) {
       if (steps_[other].wanted && call_of(other).device == call.device &&
           steps_[other].result().sizes == result.sizes &&
-          steps_[other].result().strides == result.strides && group.outputs.size() < kMaxOutputs &&
-          joins(other)) {
-        if (const auto dims = place(group, other, axes))
-          add_output(group, member(group, other, axes, dims));
+          steps_[other].result().strides == result.strides &&
+          cluster.outputs.size() < kMaxOutputs && joins(other)) {
+        if (const auto dims = place(cluster, other, axes))
+          add_output(cluster, member(cluster, other, axes, dims));
       }
     }
-    for (int index = 0; index < std::ssize(group.members); ++index) {
-      if (steps_[group.members[index].step].wanted && group.outputs.size() < kMaxOutputs &&
-          is_stored_once(group, group.members[index])) {
-        add_output(group, index);
+    for (int index = 0; index < std::ssize(cluster.members); ++index) {
+      if (steps_[cluster.members[index].step].wanted && cluster.outputs.size() < kMaxOutputs &&
+          is_stored_once(cluster, cluster.members[index])) {
+        add_output(cluster, index);
       }
     }
-    for (Node& node : group.program.nodes) {
-      if (node.has_operand()) node.operand.strides.resize(group.program.sizes.size());
+    for (Node& node : cluster.program.nodes) {
+      if (node.has_operand()) node.operand.strides.resize(cluster.program.sizes.size());
     }
-    for (const int output : group.outputs) stored_[group.members[output].step] = true;
-    groups_.push_back(std::move(group));
+    for (const int output : cluster.outputs) stored_[cluster.members[output].step] = true;
+    clusters_.push_back(std::move(cluster));
   }
 
-  // Whether the group visits each of the member's elements once per row, or once in all.
-  static bool is_stored_once(const Group& group, const Member& member) {
-    const DimMask missing = free_axes(group.program, member.axes);
-    return missing.none() || missing == group.program.reduced;
+  // Whether the cluster visits each of the member's elements once per row, or once in all.
+  static bool is_stored_once(const Cluster& cluster, const Member& member) {
+    const DimMask missing = free_axes(cluster.program, member.axes);
+    return missing.none() || missing == cluster.program.reduced;
   }
 
   static DimMask free_axes(const Program& program, const Axes& taken) {
@@ -115,20 +115,20 @@ class Partitioner {
     return free;
   }
 
-  void add_output(Group& group, int index) {
-    const Member& member = group.members[index];
-    const auto same_step = [&](int output) { return group.members[output].step == member.step; };
-    if (member.loaded || stored_[member.step] || std::ranges::any_of(group.outputs, same_step))
+  void add_output(Cluster& cluster, int index) {
+    const Member& member = cluster.members[index];
+    const auto same_step = [&](int output) { return cluster.members[output].step == member.step; };
+    if (member.loaded || stored_[member.step] || std::ranges::any_of(cluster.outputs, same_step))
       return;
     const Result& result = steps_[member.step].result();
     DimVector strides = along_axes(result.strides, member.axes);
     for (int64_t& stride : strides) stride *= element_size(result.dtype);
-    group.program.add_output(member.node, {.buffer = member.step, .strides = std::move(strides)});
-    group.outputs.push_back(index);
+    cluster.program.add_output(member.node, {.buffer = member.step, .strides = std::move(strides)});
+    cluster.outputs.push_back(index);
   }
 
   // The axes of the dims of a step's program, given those of its result; nothing if it cannot join.
-  std::optional<Axes> place(Group& group, int step, const Axes& axes) const {
+  std::optional<Axes> place(Cluster& cluster, int step, const Axes& axes) const {
     const Program& own = call_of(step).program();
     Axes dims(own.sizes.size(), kNoAxis);
     const Axes& result = *steps_[step].result().axes;
@@ -136,10 +136,11 @@ class Partitioner {
     if (own.reduced_numel() == 1) return dims;
 
     const int first = step - steps_[step].number;
-    const bool is_new = std::ranges::find(group.reducers, first) == group.reducers.end();
-    if ((is_new && group.reducers.size() == kMaxReducers) || !place_rows(group.program, own, dims))
+    const bool is_new = std::ranges::find(cluster.reducers, first) == cluster.reducers.end();
+    if ((is_new && cluster.reducers.size() == kMaxReducers) ||
+        !place_rows(cluster.program, own, dims))
       return std::nullopt;
-    if (is_new) group.reducers.push_back(first);
+    if (is_new) cluster.reducers.push_back(first);
     return dims;
   }
 
@@ -175,19 +176,19 @@ class Partitioner {
   }
 
   // Finds or adds a member. Without `dims` it is loaded.
-  int member(Group& group, int step, const Axes& axes, const std::optional<Axes>& dims) {
-    const auto found = std::ranges::find_if(group.members, [&](const Member& other) {
+  int member(Cluster& cluster, int step, const Axes& axes, const std::optional<Axes>& dims) {
+    const auto found = std::ranges::find_if(cluster.members, [&](const Member& other) {
       return other.step == step && other.axes == axes;
     });
-    if (found != group.members.end()) return static_cast<int>(found - group.members.begin());
-    if (dims) return compute(group, step, *dims);
+    if (found != cluster.members.end()) return static_cast<int>(found - cluster.members.begin());
+    if (dims) return compute(cluster, step, *dims);
     store(step);
-    group.members.push_back({.step = step, .axes = axes, .loaded = true});
-    return static_cast<int>(group.members.size()) - 1;
+    cluster.members.push_back({.step = step, .axes = axes, .loaded = true});
+    return static_cast<int>(cluster.members.size()) - 1;
   }
 
-  // Splices the step's program into the group's. Each of its results becomes a member.
-  int compute(Group& group, int step, const Axes& dims) {
+  // Splices the step's program into the cluster's. Each of its results becomes a member.
+  int compute(Cluster& cluster, int step, const Axes& dims) {
     const Call& call = call_of(step);
     c10::SmallVector<int, 4> sources;
     for (const int source : steps_[step].sources) {
@@ -197,8 +198,8 @@ class Partitioner {
       }
       const Axes axes = axes_of(source, through(call.readings[sources.size()].axes, dims));
       const auto source_dims =
-          fusible_(call) && joins(source) ? place(group, source, axes) : std::nullopt;
-      sources.push_back(member(group, source, axes, source_dims));
+          fusible_(call) && joins(source) ? place(cluster, source, axes) : std::nullopt;
+      sources.push_back(member(cluster, source, axes, source_dims));
     }
 
     int first_constant = 0;
@@ -215,24 +216,24 @@ class Partitioner {
             step - steps_[step].number + node.operand.buffer - static_cast<int>(sources.size());
         renumbered.push_back(node.arguments.front());
         if (!steps_[other].call) continue;
-        if (other == step) asked = static_cast<int>(group.members.size());
-        group.members.push_back(
+        if (other == step) asked = static_cast<int>(cluster.members.size());
+        cluster.members.push_back(
             {.step = other,
              .axes = axes_of(other, through(*steps_[other].result().axes, dims)),
              .incidental = other != step,
              .sources = sources,
              .node = renumbered.back()});
       } else if (node.kind == Node::Kind::kInput) {
-        Member& source = group.members[sources[node.operand.buffer]];
+        Member& source = cluster.members[sources[node.operand.buffer]];
         node.operand.buffer = source.step;
-        if (source.node < 0) source.node = group.program.add(std::move(node));
+        if (source.node < 0) source.node = cluster.program.add(std::move(node));
         renumbered.push_back(source.node);
-      } else if (const auto known = std::ranges::find(group.program.nodes, node);
-                 node.is_source() && known != group.program.nodes.end()) {
+      } else if (const auto known = std::ranges::find(cluster.program.nodes, node);
+                 node.is_source() && known != cluster.program.nodes.end()) {
         // An index takes room among the arguments as an input does, but Recording counts none.
-        renumbered.push_back(static_cast<int>(known - group.program.nodes.begin()));
+        renumbered.push_back(static_cast<int>(known - cluster.program.nodes.begin()));
       } else {
-        renumbered.push_back(group.program.add(std::move(node)));
+        renumbered.push_back(cluster.program.add(std::move(node)));
       }
     }
     return asked;
@@ -242,16 +243,16 @@ class Partitioner {
   Fusible fusible_;
   const std::vector<bool>& cuts_;
   std::vector<bool> stored_;
-  std::vector<Group> groups_;
+  std::vector<Cluster> clusters_;
 };
 
 }  // namespace
 
-std::vector<Group> partition(std::span<const Step> steps, Fusible fusible) {
+std::vector<Cluster> partition(std::span<const Step> steps, Fusible fusible) {
   std::vector<bool> cuts(steps.size());
   while (true) {
-    std::vector<Group> groups = Partitioner(steps, fusible, cuts).run();
-    if (!add_cuts(steps, groups, cuts)) return groups;
+    std::vector<Cluster> clusters = Partitioner(steps, fusible, cuts).run();
+    if (!add_cuts(steps, clusters, cuts)) return clusters;
   }
 }
 

@@ -4,7 +4,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "fuse/deferred.h"
-#include "fuse/tiles.h"
+#include "fuse/slabs.h"
 #include "ops/execute.h"
 
 namespace tk {
@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMaxCalls = 48;
 constexpr size_t kMaxInputs = 12;
 
-// A group's dims are its result's and its sum's, and must fit a DimMask.
+// A cluster's dims are its result's and its sum's, and must fit a DimMask.
 constexpr size_t kMaxFusedRank = 16;
 
 // Unlike tensor.storage(), this does not ask for the data.

@@ -30,8 +30,8 @@ class Recording : public std::enable_shared_from_this<Recording> {
   /// Computes the result that has this storage, if it is pending. It still is after a failure.
   void demand(const c10::Storage& storage);
 
-  /// Has an entry added to `log` for each group that runs and each split. Null stops that. Returns
-  /// the log that it replaces.
+  /// Has an entry added to `log` for each cluster that runs and each split. Null stops that.
+  /// Returns the log that it replaces.
   Log* log_to(Log* log);
 
  private:

@@ -1,4 +1,4 @@
-#include "fuse/tiles.h"
+#include "fuse/slabs.h"
 
 #include <ATen/MemoryOverlap.h>
 #include <ATen/Parallel.h>
@@ -10,8 +10,8 @@
 namespace tk {
 namespace {
 
-// A few float tiles of this size fit in a core's L2 cache, and each outweighs the cost of a call.
-constexpr int64_t kTileElements = 1 << 16;
+// A few float slabs of this size fit in a core's L2 cache, and each outweighs the cost of a call.
+constexpr int64_t kSlabElements = 1 << 16;
 
 // A tensor of our own over a step's memory, so that nothing that Python owns is touched.
 at::Tensor tensor_of(const Step& step) {
@@ -63,10 +63,10 @@ bool kernel_accepts(const Call& call, ArgumentList arguments) {
   }
 }
 
-// A tile's extent along each dim of the program: whole in the reduced and the fastest dims.
-DimVector tile_shape(const Program& program) {
+// A slab's extent along each dim of the program: whole in the reduced and the fastest dims.
+DimVector slab_shape(const Program& program) {
   DimVector shape = program.sizes;
-  int64_t room = std::max<int64_t>(kTileElements / program.reduced_numel(), 1);
+  int64_t room = std::max<int64_t>(kSlabElements / program.reduced_numel(), 1);
   const DimOrder order =
       order_of(program, program.nodes[program.find(Node::Kind::kOutput).front()]);
   for (const size_t dim : select(program, order, /*reduced=*/false)) {
@@ -76,44 +76,47 @@ DimVector tile_shape(const Program& program) {
   return shape;
 }
 
-class Tiling {
+class Slabs {
  public:
-  Tiling(const Group& group, std::span<const Step> steps)
-      : group_(group), steps_(steps), shape_(group.program.sizes), last_use_(group.members.size()) {
+  Slabs(const Cluster& cluster, std::span<const Step> steps)
+      : cluster_(cluster),
+        steps_(steps),
+        shape_(cluster.program.sizes),
+        last_use_(cluster.members.size()) {
     size_t calls = 0;
-    for (size_t index = 0; index < group.members.size(); ++index) {
-      const Member& member = group.members[index];
+    for (size_t index = 0; index < cluster.members.size(); ++index) {
+      const Member& member = cluster.members[index];
       calls += member.loaded ? 0 : 1;
       whole_.push_back(member.loaded ? tensor_of(steps[member.step]) : at::Tensor());
       for (const int source : member.sources) {
         if (source != Step::kNoSource) last_use_[source] = index;
       }
     }
-    if (calls > 1) shape_ = tile_shape(group.program);
+    if (calls > 1) shape_ = slab_shape(cluster.program);
   }
 
   void run() {
-    int64_t tiles = 1;
+    int64_t slabs = 1;
     for (size_t dim = 0; dim < shape_.size(); ++dim)
-      tiles *= ceil_div(group_.program.sizes[dim], shape_[dim]);
-    if (tiles == 1) return run_tile(0, /*only=*/true);
-    for (const int output : group_.outputs) allocate(output);
-    at::parallel_for(0, tiles, 1, [&](int64_t begin, int64_t end) {
+      slabs *= ceil_div(cluster_.program.sizes[dim], shape_[dim]);
+    if (slabs == 1) return run_slab(0, /*only=*/true);
+    for (const int output : cluster_.outputs) allocate(output);
+    at::parallel_for(0, slabs, 1, [&](int64_t begin, int64_t end) {
       const BareDispatch bare;
-      for (int64_t tile = begin; tile < end; ++tile) run_tile(tile, /*only=*/false);
+      for (int64_t slab = begin; slab < end; ++slab) run_slab(slab, /*only=*/false);
     });
   }
 
  private:
   void allocate(size_t member) {
-    const Step& step = steps_[group_.members[member].step];
+    const Step& step = steps_[cluster_.members[member].step];
     step.allocate();
     whole_[member] = tensor_of(step);
   }
 
   [[nodiscard]] at::Tensor part(size_t member, const DimVector& starts) const {
     const at::Tensor& whole = whole_[member];
-    const Axes& axes = group_.members[member].axes;
+    const Axes& axes = cluster_.members[member].axes;
     DimVector sizes(whole.sizes());
     int64_t offset = whole.storage_offset();
     for (size_t dim = 0; dim < axes.size(); ++dim) {
@@ -144,9 +147,9 @@ class Tiling {
     return result.scalar_type() == step.result().dtype ? result : result.to(step.result().dtype);
   }
 
-  // The only tile's result can hand over its memory, rather than be copied.
+  // The only slab's result can hand over its memory, rather than be copied.
   [[nodiscard]] bool adopt(size_t member, const at::Tensor& value) const {
-    const Step& step = steps_[group_.members[member].step];
+    const Step& step = steps_[cluster_.members[member].step];
     if (value.strides() != step.result().strides || value.storage_offset() != 0 ||
         !value.storage().resizable() || value.storage().nbytes() < step.storage.nbytes() ||
         value.storage().use_count() > 1 || value.use_count() > 1)
@@ -156,20 +159,20 @@ class Tiling {
     return true;
   }
 
-  void run_tile(int64_t tile, bool only) {
+  void run_slab(int64_t slab, bool only) {
     DimVector starts(shape_.size());
     for (size_t dim = shape_.size(); dim-- > 0;) {
-      const int64_t count = ceil_div(group_.program.sizes[dim], shape_[dim]);
-      starts[dim] = tile % count * shape_[dim];
-      tile /= count;
+      const int64_t count = ceil_div(cluster_.program.sizes[dim], shape_[dim]);
+      starts[dim] = slab % count * shape_[dim];
+      slab /= count;
     }
-    std::vector<at::Tensor> values(group_.members.size());
+    std::vector<at::Tensor> values(cluster_.members.size());
     for (size_t index = 0; index < values.size(); ++index) {
-      const Member& member = group_.members[index];
+      const Member& member = cluster_.members[index];
       values[index] = !member.loaded ? call(member, values)
                       : only         ? whole_[index]
                                      : part(index, starts);
-      if (std::ranges::find(group_.outputs, index) != group_.outputs.end() &&
+      if (std::ranges::find(cluster_.outputs, index) != cluster_.outputs.end() &&
           !(only && adopt(index, values[index]))) {
         if (only) allocate(index);
         part(index, starts).copy_(values[index]);
@@ -180,7 +183,7 @@ class Tiling {
     }
   }
 
-  const Group& group_;
+  const Cluster& cluster_;
   std::span<const Step> steps_;
   DimVector shape_;
   std::vector<size_t> last_use_;
@@ -189,13 +192,13 @@ class Tiling {
 
 }  // namespace
 
-bool is_tileable(const Call& call) {
+bool fits_slabs(const Call& call) {
   if (!call.device.is_cpu()) return true;
   const Program& program = call.program();
   if (call.depends_on_position || program.has(Node::Kind::kPosition)) return false;
   if (program.reduced_numel() == 1) return true;
   const DimOrder order = order_of(program, *program.operands()[program.largest_input()]);
-  return program.reduced[order.front()] && program.reduced_numel() <= kTileElements;
+  return program.reduced[order.front()] && program.reduced_numel() <= kSlabElements;
 }
 
 bool can_run_later(Call& call, ArgumentList arguments) {
@@ -207,9 +210,9 @@ bool can_run_later(Call& call, ArgumentList arguments) {
   return *call.can_run_later;
 }
 
-void run_in_tiles(const Group& group, std::span<const Step> steps) {
+void run_in_slabs(const Cluster& cluster, std::span<const Step> steps) {
   const BareDispatch bare;
-  Tiling(group, steps).run();
+  Slabs(cluster, steps).run();
 }
 
 }  // namespace tk
