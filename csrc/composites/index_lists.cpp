@@ -74,8 +74,9 @@ void resolve_index_list(const Overload& overload, c10::Stack& stack) {
     } else if (const at::Tensor& index = item.toTensor(); !is_mask(index)) {
       resolved.push_back(moved(index));
     } else {
-      if (index.scalar_type() == at::kByte)
+      if (index.scalar_type() == at::kByte) {
         TORCH_WARN("indexing with dtype torch.uint8 is now deprecated; use torch.bool");
+      }
       check_mask(self, static_cast<int64_t>(resolved.size()), index);
       for (const at::Tensor& along_dim : moved(index.nonzero()).unbind(1))
         resolved.push_back(along_dim);

@@ -77,7 +77,7 @@ TEST(Launches, AreFewAndSortOnlyWhereItMatters) {
   };
   const at::Tensor table = random({50, 768}, at::kFloat);
   const at::Tensor index = picks({2048}, 50);
-  const at::Tensor rows = table[0].expand({2048, 768});
+  const at::Tensor rows = random({768}, at::kFloat).expand({2048, 768});
   EXPECT_EQ(launches("index_select", {table, 0, index}), 1);
   EXPECT_EQ(launches("index_copy_", {table, 0, index, rows}), 1);
   EXPECT_EQ(launches("scatter_add_", {table, 1, picks({50, 1}, 50), table.clone()}), 1);
