@@ -56,6 +56,10 @@ def test_the_functions_that_end_a_chain_exist_and_can_be_hooked():
         assert name in of_later_versions or owner.endswith("_acceleratorGraph") or of_cuda
 
 
+def test_decompositions_are_found_by_name():
+    assert _torch_private.decomposition("dot", "")(torch.ones(3), torch.ones(3)).item() == 3
+
+
 def test_the_device_module_is_registered():
     assert torch.get_device_module("vulkan").__name__ == "tkops.vulkan"
 

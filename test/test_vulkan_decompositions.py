@@ -37,8 +37,6 @@ ARGUMENTS = {
     "special_xlog1py": pairs,
     "heaviside": pairs,
     **dict.fromkeys(["dot", "vdot"], lambda: (strided((301,), step=2), random((301,)))),
-    **dict.fromkeys(["count_nonzero", "nansum"], lambda: (pairs()[0], [1])),
-    "aminmax": lambda: (image(2, 3, 4, 5),),
     "trace": lambda: (strided((9, 7), order=(1, 0)),),
     "glu": lambda: (image(2, 6, 4, 5), 1),
     "glu_backward": lambda: (image(2, 3, 4, 5), image(2, 6, 4, 5), 1),

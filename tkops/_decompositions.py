@@ -5,9 +5,8 @@ quadratic memory or skip a check. So each is listed with the calls that it is ri
 test/test_vulkan_decompositions.py holds it to the CPU. csrc/dispatch/decompose.cpp sees to
 devices, ``out=`` and in-place forms, and sends to the CPU whatever is declined here.
 
-Left out on purpose: ``cumprod`` and ``multilabel_margin_loss`` (quadratic),
-``grid_sampler_2d`` and ``multi_margin_loss`` (NaNs where the kernel has none), ``ldexp``
-(overflows), and ``max_unpool`` (skips its bounds).
+Left out on purpose: ``multilabel_margin_loss`` (quadratic), ``grid_sampler_2d`` and
+``multi_margin_loss`` (NaNs where the kernel has none), and ``ldexp`` (overflows).
 """
 
 from collections.abc import Callable
@@ -34,17 +33,13 @@ class _Rule(NamedTuple):
 _ELEMENTWISE = _Rule(keeps_layout=True)
 _MOVES = _Rule(_REALS, computes=False)
 
-
 RULES: dict[str, _Rule] = {
-    "aminmax": _MOVES._replace(holds=lambda x, dim, keepdim: dim is not None or not keepdim),
     "channel_shuffle": _MOVES._replace(holds=lambda x, groups: x.is_contiguous()),
-    "count_nonzero": _MOVES,
     "dot": _Rule(),
     "glu": _ELEMENTWISE._replace(holds=lambda x, dim: x.dim() > 0),
     "glu_backward": _Rule(holds=lambda grad, x, dim: grad.shape == x.chunk(2, dim)[0].shape),
     "heaviside": _MOVES._replace(keeps_layout=True),
     "linalg_cross": _Rule(),
-    "nansum": _Rule(computes=False, holds=lambda x, *rest, dtype: dtype in (None, *_FLOATS)),
     "renorm": _Rule(),
     "sinc": _ELEMENTWISE,
     "special_entr": _ELEMENTWISE,

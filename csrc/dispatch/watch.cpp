@@ -71,9 +71,7 @@ c10::DispatchKeySet unusual(c10::DispatchKeySet keys) {
 
 bool is_transparent(const c10::OperatorHandle& op) {
   const c10::FunctionSchema& schema = op.schema();
-  // Each of the prims, in which PyTorch's decompositions are written, calls an operator of aten's.
-  return !schema.is_mutable() &&
-         (is_composite(op) || schema.hasAnyAliasInfo() || schema.getNamespace() == "prims");
+  return !schema.is_mutable() && (is_composite(op) || schema.hasAnyAliasInfo());
 }
 
 // It reads and writes no tensor that exists, so the chain may go on past it.

@@ -88,6 +88,8 @@ TEST(Amd, SharesAPhiloxBlockWithinARun) {
     const uint64_t skewed = instructions(name, x.slice(0, 1));
     EXPECT_LT(aligned * 3 / 2, skewed) << name;
   }
+  // Its index needs 64 bits. Nothing touches its memory.
+  drawn(backend, "bernoulli_.float", at::empty({(int64_t{1} << 31) + 5}, at::kBool));
   EXPECT_TRUE(backend.has_no_spills());
 }
 
