@@ -296,8 +296,8 @@ class TestModels:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for _ in range(3):
-                assert_same(torch.erfinv(x.to(V) / 9), torch.erfinv(x / 9), exact=False)
-        assert [str(w.message).split()[0] for w in caught] == ["aten::erfinv"]
+                assert_same(torch.special.airy_ai(x.to(V)), torch.special.airy_ai(x))
+        assert [str(w.message).split()[0] for w in caught] == ["aten::special_airy_ai"]
 
     def test_the_fallback_can_be_an_error(self, monkeypatch):
         x = torch.ones(2, 2, device=V)

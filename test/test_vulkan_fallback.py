@@ -21,23 +21,23 @@ WRITES = {
     "windows": lambda x: x.unfold(0, 2, 1).index_put_((index(x, 1),), x.new_zeros(())),
     "windows_filled": lambda x: x.unfold(0, 3, 1).index_fill_(0, index(x, 2), -1),
     "expanded": lambda x: x[:4].expand(3, 4).index_put_((index(x, 1),), x.new_zeros(())),
-    "gaps": lambda x: x[1::3].sinc_(),
-    "far_apart": lambda x: torch.sinc(x[:4], out=x[-4:]),
+    "gaps": lambda x: x[1::3].i0_(),
+    "far_apart": lambda x: torch.i0(x[:4], out=x[-4:]),
     "wide_gaps": lambda x: x[5::20_000].i0_(),
-    "interleaved": lambda x: torch.sinc(x[:8:2], out=x[1:8:2]),
+    "interleaved": lambda x: torch.i0(x[:8:2], out=x[1:8:2]),
     "two_outputs": lambda x: torch.aminmax(x[:6].view(2, 3), dim=0, out=(x[6:9], x[9:12]))[1],
     "as_another_dtype": lambda x: torch.argmax(x[:6].view(2, 3), 1, out=x[8:12].view(torch.long)),
     "same_input_and_output": lambda x: torch.i0(x[:9], out=x[:9]),
-    "resized_in_its_storage": lambda x: torch.sinc(x[:6].view(2, 3).t(), out=x[10:10]),
-    "resized_past_its_storage": lambda x: torch.sinc(x[:9].clone(), out=x[-2:-2]),
+    "resized_in_its_storage": lambda x: torch.i0(x[:6].view(2, 3).t(), out=x[10:10]),
+    "resized_past_its_storage": lambda x: torch.i0(x[:9].clone(), out=x[-2:-2]),
     "resized_by_its_values": lambda x: torch.masked_select(x[:9], x[:9] > 0, out=x[20:20]),
     "column_major": lambda x: torch.linalg.inv(x[:9].view(3, 3), out=x.new_empty(0)),
-    "lazily_negated": lambda x: x[:4]._neg_view().sinc_(),
-    "partial_overlap": lambda x: torch.sinc(x[:-1], out=x[1:]),
+    "lazily_negated": lambda x: x[:4]._neg_view().i0_(),
+    "partial_overlap": lambda x: torch.i0(x[:-1], out=x[1:]),
     "partial_overlap_in_place": lambda x: x[1:].igamma_(x[:-1]),
     "source_is_destination": lambda x: x[:2].index_copy_(0, index(x, 1, 0), x[:2]),
     "selected_into_itself": lambda x: torch.masked_select(x, x > 0, out=x),
-    "expanded_output": lambda x: torch.sinc(x[:3], out=x[5].expand(3)),
+    "expanded_output": lambda x: torch.i0(x[:3], out=x[5].expand(3)),
 }
 
 
@@ -73,7 +73,7 @@ def test_16_bit_gradients_are_rounded_once(function, dtype):
 
 def test_results_and_arguments_keep_their_strides():
     x = random((2, 3, 4, 5)).to(memory_format=torch.channels_last)[:, :, 1:]
-    for function in (torch.sinc, lambda t: functional.max_pool2d(t, 2), torch.linalg.svdvals):
+    for function in (torch.i0, lambda t: functional.max_pool2d(t, 2), torch.linalg.svdvals):
         assert_same(function(move(x, V)), function(x))
 
 
@@ -116,8 +116,8 @@ def test_operators_of_other_libraries():
         lambda v, c: nn.Embedding(3, 3).to(V)(torch.tensor([1])),
         lambda v, c: functional.cross_entropy(v, torch.tensor([0, 1, 2])),
         lambda v, c: torch.heaviside(v, c),
-        lambda v, c: torch.sinc(v, out=c),
-        lambda v, c: torch.sinc(v[0, 0], out=c[0, 0]),
+        lambda v, c: torch.i0(v, out=c),
+        lambda v, c: torch.i0(v[0, 0], out=c[0, 0]),
         lambda v, c: torch.dot(v[0], c[0]),
         lambda v, c: torch.equal(v, c[0]),
         lambda v, c: torch.cat([v, c]),
