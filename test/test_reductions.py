@@ -220,6 +220,8 @@ def test_batch_norm_tracks_its_statistics_once(gpu):
     got = tk.batch_norm(x.to(gpu), None, None, *ours, True, 0.25, 1e-5, False)
     want = F.batch_norm(x, *statistics, training=True, momentum=0.25)
     torch.testing.assert_close((got.cpu(), whole(ours).cpu()), (want, whole(statistics)))
+    tk.batch_norm(x.to(gpu), None, None, ours[0], ours[1, :1].expand(3), False, 0.25, 1e-5, False)
+    torch.testing.assert_close(whole(ours).cpu(), whole(statistics))
 
 
 def test_chains_go_on_through_rows(gpu):

@@ -77,14 +77,11 @@ def test_results_and_arguments_keep_their_strides():
         assert_same(function(move(x, V)), function(x))
 
 
-@pytest.mark.parametrize("training", [False, True])
-def test_batch_norm_writes_its_statistics_only_in_training(training):
+def test_statistics_are_written_though_the_schema_does_not_say_so():
     def run(device):
         torch.manual_seed(0)
         x, mean, variance = (t.to(device) for t in (random((4, 3)), random((6,)), torch.ones(3)))
-        if not training:
-            variance = variance[:1].expand(3)
-        return functional.batch_norm(x, mean[::2], variance, training=training), mean, variance
+        return *torch.batch_norm_update_stats(x, mean[::2], variance, 0.1), mean, variance
 
     for got, want in zip(run(V), run("cpu"), strict=True):
         assert_same(got, want)

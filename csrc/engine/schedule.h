@@ -14,7 +14,7 @@ struct Limits {
   int subgroup = 1;               ///< Threads that can shuffle with each other; a power of two.
   int shared_bytes = 16384;       ///< Per group.
   int compute_units = 1;          ///< Multiprocessors, or their equivalent.
-  int max_trips = 256;            ///< Turns of a reduction's loop. Also bounds its rounding error.
+  int max_turns = 256;            ///< Turns of a reduction's loop. Also bounds its rounding error.
   int64_t max_offset = 1L << 31;  ///< Kernels index with 32 bits; larger programs are cut up.
   /// What one launch may take, by work_of(), on a device that is reset if a job runs for long.
   int64_t max_work = std::numeric_limits<int64_t>::max();

@@ -5,7 +5,7 @@
 #include <deque>
 #include <ranges>
 
-#include "ops/meanings/groups.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 namespace {
@@ -58,8 +58,8 @@ void add_overloads(const Operator& op, std::vector<Overload>& found) {
 std::vector<Overload> find_overloads() {
   static std::deque<Operator> rows;
   std::vector<Overload> found;
-  for (const auto group : kGroups) {
-    for (const Operator& row : group()) add_overloads(rows.emplace_back(row), found);
+  for (const auto section : kSections) {
+    for (const Operator& row : section()) add_overloads(rows.emplace_back(row), found);
   }
   std::ranges::stable_sort(found, {}, &Overload::name);
   return found;

@@ -25,7 +25,7 @@ constexpr std::array kKinds{
 };
 
 // lavapipe silently ends an invocation's loops after 65,535 turns in all.
-constexpr int kSoftwareTrips = 16;
+constexpr int kSoftwareTurns = 16;
 
 // Desktop drivers reset a job after 2 to 10 s. The slowest integrated GPUs have some 100 lanes at
 // 600 MHz, which get through this in under 0.1 s: room for work_of() to be twenty times too low.
@@ -114,7 +114,7 @@ std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
       .push_bytes = limits.maxPushConstantsSize,
       .max_groups = limits.maxComputeWorkGroupCount[0],
       .max_allocation = chain.get<vk::PhysicalDeviceVulkan11Properties>().maxMemoryAllocationSize};
-  if (kind.type == vk::PhysicalDeviceType::eCpu) features.limits.max_trips = kSoftwareTrips;
+  if (kind.type == vk::PhysicalDeviceType::eCpu) features.limits.max_turns = kSoftwareTurns;
   read_float_controls(features, properties12);
   return Adapter{device, static_cast<uint32_t>(compute - families.begin()), std::move(features)};
 }

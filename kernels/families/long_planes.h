@@ -22,7 +22,7 @@ inline void run_group() {
     tallies[j] = identity(0);
   ROLLED for (uint first = begin; first < end; first += step * uint(RUNS)) {
     Runs runs[RUNS];
-    load_trip(runs, plane, first, step, end);
+    load_turn(runs, plane, first, step, end);
     UNROLL for (int r = 0; r < RUNS; ++r) {
       int left = int(end - first - uint(r) * step);
       UNROLL for (int j = 0; j < WIDTH; ++j) {

@@ -70,7 +70,7 @@ inline void combine(const int stage, INOUT(Tallies) tallies, uint first_bit, uin
 }
 
 // The runs of one turn of a loop, `step` apart.
-inline void load_trip(INOUT_ARRAY(Runs, runs, RUNS), Offsets base, uint first, uint step,
+inline void load_turn(INOUT_ARRAY(Runs, runs, RUNS), Offsets base, uint first, uint step,
                       uint end) {
   UNROLL for (int r = 0; r < RUNS; ++r)
     runs[r] = load_runs(base, bounded_run(first + uint(r) * step, end));

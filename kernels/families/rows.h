@@ -28,20 +28,20 @@ inline void run_group() {
   uint end = min((split + 1u) * args.terms_per_split, args.inner_count);
 
   Runs runs[RUNS];
-  if (resident) load_trip(runs, row, begin, step, end);
+  if (resident) load_turn(runs, row, begin, step, end);
   Totals totals = no_totals();
   UNROLL for (int stage = 0; stage < STAGES; ++stage) {
     Tallies tallies;
     tallies.of[0] = identity(stage);
     ROLLED for (uint first = begin; first < end; first += step * uint(RUNS)) {
-      if (!resident) load_trip(runs, row, first, step, end);
-      Tally trip = tally_run(stage, runs[0], piece_at(row, first), totals);
+      if (!resident) load_turn(runs, row, first, step, end);
+      Tally turn = tally_run(stage, runs[0], piece_at(row, first), totals);
       UNROLL for (int r = 1; r < RUNS; ++r) {
         uint index = first + uint(r) * step;
         Tally run = tally_run(stage, runs[r], piece_at(row, index), totals);
-        trip = either(index < end, merge(stage, trip, run), trip);
+        turn = either(index < end, merge(stage, turn, run), turn);
       }
-      tallies.of[0] = merge(stage, tallies.of[0], trip);
+      tallies.of[0] = merge(stage, tallies.of[0], turn);
       if (resident) break;
     }
     combine(stage, tallies, 0u, args.lane_bits);
@@ -50,7 +50,7 @@ inline void run_group() {
   if (!stores) return;
 #if WRITES_ELEMENTS
   ROLLED for (uint first = begin; first < end; first += step * uint(RUNS)) {
-    if (!resident) load_trip(runs, row, first, step, end);
+    if (!resident) load_turn(runs, row, first, step, end);
     UNROLL for (int r = 0; r < RUNS; ++r) {
       uint index = first + uint(r) * step;
       if (index < end) finish_runs(runs[r], row, index, totals);

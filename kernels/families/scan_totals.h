@@ -13,12 +13,12 @@ inline void run_group() {
   Tallies tallies;
   tallies.of[0] = identity(0);
   ROLLED for (uint first = begin; first < end; first += 1u << args.segment_bits) {
-    Tally trip = identity(0);
+    Tally turn = identity(0);
     UNROLL for (int r = 0; r < RUNS; ++r) {
       uint index = first + spot_of(share, r).along;
-      trip = either(index < end, merge(0, trip, term_at(row, index)), trip);
+      turn = either(index < end, merge(0, turn, term_at(row, index)), turn);
     }
-    tallies.of[0] = merge(0, tallies.of[0], trip);
+    tallies.of[0] = merge(0, tallies.of[0], turn);
   }
   combine(0, tallies, args.lane_bits, uint(THREAD_BITS));
   if (start.along == 0u && start.row < args.outer_count)

@@ -11,7 +11,7 @@ inline void run_group() {
   uint skew = start % uint(WIDTH);
   uint slot = thread_index() * uint(WIDTH);
   Runs runs[RUNS];
-  load_trip(runs, origin(), start - skew + slot, step, end);
+  load_turn(runs, origin(), start - skew + slot, step, end);
   UNROLL for (int r = 0; r < RUNS; ++r) {
     UNROLL for (int j = 0; j < WIDTH; ++j) {
       put_tally(0, term_slot(slot + uint(r) * step + uint(j)),

@@ -7,6 +7,7 @@ add_executable(tkops_test ${test_sources} host_backend.cpp amd_backend.cpp calls
 target_link_libraries(tkops_test PRIVATE tkops GTest::gtest_main ${CMAKE_DL_LIBS})
 target_include_directories(tkops_test SYSTEM PRIVATE ${VULKAN_HEADERS})
 target_compile_options(tkops_test PRIVATE -O0)
+target_precompile_headers(tkops_test PRIVATE ${torch_headers} <gtest/gtest.h>)
 cmake_path(SET nvrtc_12 NORMALIZE "${Python_EXECUTABLE}/../../cuda12/nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
 target_compile_definitions(tkops_test PRIVATE NVRTC_12="${nvrtc_12}"
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" HOST_COMPILER="${CMAKE_CXX_COMPILER}")

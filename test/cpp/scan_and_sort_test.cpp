@@ -50,7 +50,7 @@ TEST_P(ScansAndSorts, AgreeWithAtenAndCompileWithoutSpills) {
 
 // The least that Vulkan promises, and limits so small that they show the cuts of 2^31 elements.
 TEST_P(ScansAndSorts, AreCutOnAPoorDevice) {
-  HostBackend backend({.threads = 128, .max_trips = 2, .max_offset = 32768, .max_work = 1 << 20});
+  HostBackend backend({.threads = 128, .max_turns = 2, .max_offset = 32768, .max_work = 1 << 20});
   EXPECT_TRUE(agrees(backend, GetParam().overload, GetParam().arguments()));
 }
 

@@ -68,7 +68,7 @@ std::optional<Schedule> schedule_columns(const Program& program, const DimOrder&
   schedule.pass("lane_bits", bits_in(lanes));
   const Walk walk{.groups = ceil_div(row_runs, lanes),
                   .length = depth,
-                  .per_trip = limits.threads / lanes * variant.runs};
+                  .per_turn = limits.threads / lanes * variant.runs};
   if (whole) return keep_rows_whole(std::move(schedule), program, walk, limits);
   split_across_groups(schedule, program, walk, limits);
   return schedule;

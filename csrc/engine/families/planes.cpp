@@ -115,7 +115,7 @@ std::optional<Schedule> schedule_long(const Program& program, const Planes& plan
   const auto is_busy = [&](int64_t team) { return step_of(team) * 3 > team * width * 2; };
   int64_t team = limits.threads;
   while (team > kLanesPerLine && is_busy(team / 2) &&
-         planes.length < step_of(team) * variant.runs * kTripsWorthSplitting &&
+         planes.length < step_of(team) * variant.runs * kTurnsWorthSplitting &&
          count * team / 2 >= groups_wanted(variant, limits) * limits.threads) {
     team /= 2;
   }
@@ -127,7 +127,7 @@ std::optional<Schedule> schedule_long(const Program& program, const Planes& plan
   split_across_groups(schedule, program,
                       {.groups = ceil_div(count * team, limits.threads),
                        .length = planes.length,
-                       .per_trip = step * variant.runs},
+                       .per_turn = step * variant.runs},
                       limits);
   return schedule;
 }

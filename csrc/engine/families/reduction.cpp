@@ -18,7 +18,7 @@ void share_out(Schedule& schedule, const Program& program, const Walk& walk, int
 
 bool is_small_reduction(const Program& program, const Limits& limits) {
   return is_small(program, limits) &&
-         program.reduced_numel() <= 2 * kReductionRuns * kTripsWorthSplitting * limits.threads;
+         program.reduced_numel() <= 2 * kReductionRuns * kTurnsWorthSplitting * limits.threads;
 }
 
 int reduction_width(const Program& program, const Limits& limits) {
@@ -55,19 +55,19 @@ void share_tallies(Variant& variant, const Program& program, int combined, int t
 
 void split_across_groups(Schedule& schedule, const Program& program, const Walk& walk,
                          const Limits& limits) {
-  const int64_t trips = walk.trips();
-  int64_t splits = ceil_div(trips, limits.max_trips);
-  if (trips > kTripsWorthSplitting) {
+  const int64_t turns = walk.turns();
+  int64_t splits = ceil_div(turns, limits.max_turns);
+  if (turns > kTurnsWorthSplitting) {
     splits =
-        std::max(splits, std::min(trips, groups_wanted(schedule.variant, limits) / walk.groups));
+        std::max(splits, std::min(turns, groups_wanted(schedule.variant, limits) / walk.groups));
   }
-  share_out(schedule, program, walk, ceil_div(trips, splits) * walk.per_trip);
+  share_out(schedule, program, walk, ceil_div(turns, splits) * walk.per_turn);
 }
 
 std::optional<Schedule> keep_rows_whole(Schedule schedule, const Program& program, const Walk& walk,
                                         const Limits& limits) {
-  const bool idles = walk.trips() > kTripsWorthSplitting && walk.groups < limits.compute_units;
-  if (idles || walk.trips() > limits.max_trips) return std::nullopt;
+  const bool idles = walk.turns() > kTurnsWorthSplitting && walk.groups < limits.compute_units;
+  if (idles || walk.turns() > limits.max_turns) return std::nullopt;
   share_out(schedule, program, walk, walk.length);
   return schedule;
 }

@@ -12,7 +12,7 @@ namespace tk {
 constexpr int kReductionRuns = 4;
 
 /// A second launch costs the host about as much as this many turns of a loop that waits on memory.
-constexpr int kTripsWorthSplitting = 10;
+constexpr int kTurnsWorthSplitting = 10;
 
 constexpr int64_t kLanesPerLine = kLineBytes / kVectorBytes;
 
@@ -38,13 +38,13 @@ int reduction_runs(const Program& program, const Limits& limits, int width, int6
 /// for `terms` more of each thread's.
 void share_tallies(Variant& variant, const Program& program, int combined, int terms = 0);
 
-/// How a group walks its share of the rows: in trips, which are the turns of its loop.
+/// How a group walks its share of the rows, in the turns of its loop.
 struct Walk {
   int64_t groups = 0;  ///< That it takes to cover all rows once.
   int64_t length = 0;  ///< Of a row.
-  int64_t per_trip = 0;
+  int64_t per_turn = 0;
 
-  [[nodiscard]] int64_t trips() const { return ceil_div(length, per_trip); }
+  [[nodiscard]] int64_t turns() const { return ceil_div(length, per_turn); }
 };
 
 /// Splits the rows across groups, if they are long and few.

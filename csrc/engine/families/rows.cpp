@@ -15,8 +15,8 @@ constexpr int64_t kPlentifulWaves = 4;
 // Lanes are worth halving if they walk this much further than the row goes.
 constexpr double kIdleShare = 1.125;
 
-// But not if a lane would then take more trips than this, each of which waits on memory.
-constexpr int kMaxLaneTrips = 8;
+// But not if a lane would then take more turns than this, each of which waits on memory.
+constexpr int kMaxLaneTurns = 8;
 
 // A row is located only once, so one kernel may as well serve every space up to this rank.
 constexpr int kLocatedRank = 2;
@@ -29,7 +29,7 @@ int64_t fewer_lanes(int64_t lanes, int64_t rows, int64_t row_runs, const Variant
     const bool idle = static_cast<double>(round_up(row_runs, lanes * variant.runs)) >
                       kIdleShare * static_cast<double>(row_runs);
     if ((!idle && lanes <= limits.subgroup) ||
-        row_runs > lanes / 2 * variant.runs * std::min(limits.max_trips, kMaxLaneTrips))
+        row_runs > lanes / 2 * variant.runs * std::min(limits.max_turns, kMaxLaneTurns))
       break;
   }
   return lanes;
@@ -60,8 +60,8 @@ std::optional<Schedule> schedule_rows(const Program& program, const DimOrder& or
   schedule.pass("lane_bits", bits_in(lanes));
   const Walk walk{.groups = ceil_div(rows * lanes, limits.threads),
                   .length = count_of(schedule.inner),
-                  .per_trip = lanes * variant.runs * variant.width};
-  variant.defines.push_back({"RESIDENT", whole && walk.trips() == 1});
+                  .per_turn = lanes * variant.runs * variant.width};
+  variant.defines.push_back({"RESIDENT", whole && walk.turns() == 1});
   if (whole) return keep_rows_whole(std::move(schedule), program, walk, limits);
   split_across_groups(schedule, program, walk, limits);
   return schedule;

@@ -12,10 +12,10 @@ constexpr int64_t kRowsAcross = kLineBytes / 4;
 
 // A split row is read twice, and takes two more launches. Those cost about as much as this many
 // turns of a loop that waits on memory.
-constexpr int64_t kTripsWorthSplitting = 8;
+constexpr int64_t kTurnsWorthSplitting = 8;
 
 // Groups wait at barriers, so it takes this many on each compute unit to keep memory busy.
-constexpr int64_t kGroupsPerUnit = 4;
+constexpr int64_t kSectionsPerUnit = 4;
 
 Schedule schedule_splits(std::string_view family, const Program& program, const ScanSplit& split,
                          int64_t set_bytes, const Limits& limits) {
@@ -40,12 +40,12 @@ ScanSplit split_scan(const Program& program, const Limits& limits) {
         std::min({power_above(rows), kRowsAcross, int64_t{limits.threads}});
     split.segment = std::min(split.segment, slots / side_by_side);
   }
-  const int64_t trips = ceil_div(length, split.segment);
+  const int64_t turns = ceil_div(length, split.segment);
   const int64_t groups = ceil_div(rows, slots / split.segment);
-  int64_t count = ceil_div(trips, limits.max_trips);
-  if (trips > kTripsWorthSplitting && groups < limits.compute_units)
-    count = std::max(count, std::min(trips, kGroupsPerUnit * limits.compute_units / groups));
-  split.terms = ceil_div(trips, count) * split.segment;
+  int64_t count = ceil_div(turns, limits.max_turns);
+  if (turns > kTurnsWorthSplitting && groups < limits.compute_units)
+    count = std::max(count, std::min(turns, kSectionsPerUnit * limits.compute_units / groups));
+  split.terms = ceil_div(turns, count) * split.segment;
   split.count = ceil_div(length, split.terms);
   return split;
 }

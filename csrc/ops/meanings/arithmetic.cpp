@@ -1,6 +1,6 @@
 #include <ATen/core/Formatting.h>
 
-#include "ops/meanings/groups.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 namespace {

@@ -3,7 +3,7 @@
 // What the meanings of elementwise operators share.
 
 #include "ops/layout.h"
-#include "ops/meanings/groups.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 

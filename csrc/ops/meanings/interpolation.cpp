@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/meanings/groups.h"
 #include "ops/meanings/resample.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 namespace {

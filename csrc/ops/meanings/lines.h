@@ -4,7 +4,7 @@
 
 #include <c10/core/WrapDimMinimal.h>
 
-#include "ops/meanings/groups.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 

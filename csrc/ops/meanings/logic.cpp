@@ -1,4 +1,4 @@
-#include "ops/meanings/groups.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 namespace {

@@ -13,7 +13,7 @@
 // Only along the entry dims can two elements of the walk have one place.
 
 #include "ops/meanings/expression.h"
-#include "ops/meanings/groups.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "ops/layout.h"
-#include "ops/meanings/groups.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 namespace {

@@ -46,7 +46,7 @@ Value RowWalk::place(ScalarType dtype) const {
 }
 
 bool has_short_rows(const Formula& f, const View& input, DimMask reduced) {
-  // What 256 threads hold in four vectors each, of 16-bit floats. Wider ones take a few trips.
+  // What 256 threads hold in four vectors each, of 16-bit floats. Wider ones take a few turns.
   constexpr int64_t kShortRow = 8192;
   for (int64_t dim = 0; dim < input.dim(); ++dim) {
     if (reduced[dim] && input.sizes[dim] > 1 && input.strides[dim] == 1)

@@ -3,7 +3,7 @@
 // What the meanings share that reduce their first argument.
 
 #include "ops/meanings/expression.h"
-#include "ops/meanings/groups.h"
+#include "ops/meanings/sections.h"
 
 namespace tk {
 

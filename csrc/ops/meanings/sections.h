@@ -1,6 +1,6 @@
 #pragma once
 
-// The operator table, in groups. Each has a file here, with its meanings and then its rows.
+// The operator table, in sections. Each has a file here, with its meanings and then its rows.
 //
 // A meaning is an operator's checks, its dtype, and the functions that compute it. It follows
 // PyTorch's CUDA kernels wherever those differ from its CPU ones.
@@ -45,7 +45,7 @@ Rows gathering_rows();
 Rows scattering_rows();
 
 // clang-format off
-inline constexpr std::array kGroups{
+inline constexpr std::array kSections{
     arithmetic_rows,
     unary_rows,
     transcendental_rows,
