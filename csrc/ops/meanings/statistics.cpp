@@ -52,7 +52,7 @@ void vector_norm(Formula& f) {
                          c10::promoteTypes(f.dtype(0), dtype) == dtype),
           "a '", f.dtype(0), "' tensor can only be widened, and dtype is '", dtype, "'");
   const c10::Scalar given = f.has(1) ? f.number(1) : 2;
-  f.check(!given.isComplex(), "Expected a non-complex order, but got ", given);
+  f.check(!given.isComplex(), "Expected a non-complex order, but got ", f.given(1));
   const double order = given.toDouble();
   const RowWalk rows(f);
   f.check(!is_strict || f.row_length() > 0 || (order >= 0 && order < INFINITY),
