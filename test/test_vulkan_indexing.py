@@ -119,6 +119,14 @@ def test_16_bit_sums_are_rounded_once():
     assert_same(x.to(V).index_add(0, i.to(V), v.to(V)), want)
 
 
+def test_an_embeddings_gradient_may_be_boolean():
+    check(
+        lambda g, i: aten.embedding_dense_backward(g, i, 5, -1, False),
+        counts(9, 4) > 0,
+        picks(5, 9),
+    )
+
+
 def test_sums_repeat_bit_for_bit():
     x, i, v = move((random((7, 33)), picks(7, 9001), random((9001, 33))), V)
     first, *others = (x.index_add(0, i, v).cpu() for _ in range(3))

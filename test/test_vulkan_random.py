@@ -111,6 +111,15 @@ def test_normal_takes_tensors():
         assert [*draws.mean(0).tolist(), *draws.std(0).tolist()] == pytest.approx(want, abs=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
+def test_normal_leaves_complex_numbers_to_the_cpu(monkeypatch):
+    monkeypatch.delenv("TK_VULKAN_FALLBACK")
+    mean, zeros = torch.tensor([1 + 2j, -3j]), torch.zeros(2, device=V)
+    assert_same(torch.normal(mean.to(V), 0.0), mean)
+    assert_same(torch.normal(mean.to(V), zeros), mean)
+    assert_same(torch.normal(1.0, zeros, out=mean.to(V)), torch.ones_like(mean))
+
+
 @pytest.mark.parametrize("name", ["uniform_", "normal_"])
 @pytest.mark.parametrize(
     "layout", [{"offset": 1}, {"pad": 3}, {"step": 2}, {"order": (1, 0)}], ids=str

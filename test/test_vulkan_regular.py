@@ -140,6 +140,8 @@ FACTORIES = {
     "arange_out": lambda **to: torch.arange(12, out=torch.empty(4, 3, **to).t()),
     "linspace": lambda **to: torch.linspace(-8, 8, 4097, **to),
     "linspace_whole": lambda **to: torch.linspace(-5.9, 5, 4, dtype=torch.int64, **to),
+    "linspace_large": lambda **to: torch.linspace(2**24 + 1, 2**31 - 1, 3, dtype=torch.int32, **to),
+    "linspace_wraps": lambda **to: torch.linspace(-1, 5, 3, dtype=torch.uint8, **to),
     "eye": lambda **to: torch.eye(67, 131, dtype=torch.bool, **to),
     "tril_indices": lambda **to: torch.tril_indices(10**9, 70, 50 - 10**9, **to),
     "triu_indices": lambda **to: torch.triu_indices(67, 31, -9, dtype=torch.int32, **to),

@@ -271,7 +271,8 @@ Value dropout_backward(Formula& f) {
 
 }  // namespace
 
-// aten builds rand(), randn(), randint() and the other forms from these, or else vulkan/random.cpp.
+// rand(), randn(), randint() and the other forms are built from these, by aten or in
+// composites/random.cpp.
 Rows random_rows() {
   return {
       {"uniform_", "default", uniform, kOnVulkan, kIgnoresSelf},

@@ -76,20 +76,23 @@ double rounded_to(const c10::Scalar& number, ScalarType dtype) {
   if (dtype == at::kHalf) return number.toHalf();
   if (dtype == at::kBFloat16) return number.toBFloat16();
   if (dtype == at::kFloat) return number.toFloat();
+  if (dtype == at::kByte) return number.toByte();
   return dtype == at::kDouble ? number.toDouble() : std::trunc(number.toDouble());
 }
 
 // Each half counts from its own end, so that both ends are exact.
 Expression evenly_spaced(Formula& f, const Sequence& sequence) {
   const ScalarType dtype = sequence.result.dtype;
-  const ScalarType real = dtype == at::kDouble ? dtype : at::kFloat;
   const int64_t last = sequence.result.numel() - 1;
   f.require(dtype, kIntegers | kReals);
-  const auto end_at = [&](int argument) {
-    return Expression(f, f.constant(rounded_to(real_number(f, argument), dtype), real));
-  };
-  const Expression start = end_at(0);
-  const Expression end = end_at(1);
+  const double from = rounded_to(real_number(f, 0), dtype);
+  const double to = rounded_to(real_number(f, 1), dtype);
+  // Past 2^24 a float misses whole numbers, and may round an end out of the dtype's range.
+  const bool outgrows_float =
+      !c10::isFloatingType(dtype) && std::max(std::abs(from), std::abs(to)) > 0x1p24;
+  const ScalarType real = dtype == at::kDouble || outgrows_float ? at::kDouble : at::kFloat;
+  const Expression start(f, f.constant(from, real));
+  const Expression end(f, f.constant(to, real));
   const Expression is_early = sequence.index.is("lt", (last + 1) / 2);
   const Expression steps = sequence.index.where(is_early, sequence.index - last);
   return ((end - start) / last).apply("multiply_add", steps, start.where(is_early, end));

@@ -184,7 +184,6 @@ void embedding_dense_backward(Formula& f) {
   const View gradient = f.view(0);
   const View index = f.view(1);
   check_index_dtype(f, 1, /*takes_int32=*/true);
-  f.require(gradient.dtype, kReals | kComplexes | kIntegers);
   f.check(gradient.dim() > 0 && gradient.numel() == index.numel() * gradient.sizes.back(),
           "a gradient of shape ", f.tensor(0).sizes(), " does not have a row for each of ",
           index.numel(), " indices");
