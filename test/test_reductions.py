@@ -13,6 +13,7 @@ from support import (
     assert_same,
     check_fused,
     move,
+    needs_vulkan,
     outcome,
     past_small,
     random,
@@ -222,6 +223,16 @@ def test_batch_norm_tracks_its_statistics_once(gpu):
     torch.testing.assert_close((got.cpu(), whole(ours).cpu()), (want, whole(statistics)))
     tk.batch_norm(x.to(gpu), None, None, ours[0], ours[1, :1].expand(3), False, 0.25, 1e-5, False)
     torch.testing.assert_close(whole(ours).cpu(), whole(statistics))
+
+
+@needs_vulkan
+@pytest.mark.filterwarnings("ignore:.*has no Vulkan kernel")
+def test_vulkan_leaves_complex_rows_to_the_cpu():
+    x = random((3, 4), torch.complex64)
+    for name in ("sum", "prod", "any", "count_nonzero", "var", "std_mean", "norm"):
+        check(getattr(torch, name), "vulkan", x)
+    check(lambda x: torch.linalg.vector_norm(x, 3, 1), "vulkan", x)
+    check(lambda x: x.real.prod(1, dtype=torch.complex64), "vulkan", x)
 
 
 def test_chains_go_on_through_rows(gpu):
