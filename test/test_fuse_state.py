@@ -87,7 +87,7 @@ def test_an_error_for_a_dtype_that_the_device_lacks_comes_from_its_call():
         def function(x, exotic):
             before = x + 1
             with pytest.raises(NotImplementedError, match="shaderInt64|shaderFloat64|complex"):
-                exotic * 3
+                torch.ops.tk.mul(exotic, 3)
             return before.tolist() + x.to(torch.complex64).tolist()
 
         for dtype in (torch.int64, torch.float64, torch.complex64):

@@ -192,9 +192,18 @@ class TestTensors:
 
     def test_complex_numbers_are_refused_by_name(self):
         x = torch.ones(3, dtype=torch.complex64, device=V)
-        for call in (lambda: tk.add(x, x), lambda: x * 2, lambda: tk.mul(x.real, 1j)):
+        for call in (lambda: tk.add(x, x), lambda: tk.sin(x), lambda: tk.mul(x.real, 1j)):
             with pytest.raises(NotImplementedError, match="complex tensors on Vulkan"):
                 call()
+
+    @pytest.mark.filterwarnings("ignore:.*has no Vulkan kernel")
+    def test_complex_arithmetic_by_atens_names_goes_to_the_cpu(self):
+        def function(x):
+            return (x * 2).abs(), x.sin(), x.prod(), x.var(), x.any(), x.real * 1j, x.cumsum(0)
+
+        x = random((5,), torch.complex64)
+        assert_same(function(x.to(V)), function(x))
+        assert_same(tkops.fuse(function)(x.to(V)), function(x))
 
     def test_a_pointer_is_not_one_that_the_host_could_follow(self):
         assert torch.ones(1, device=V).data_ptr() >> 62 in (1, 2)

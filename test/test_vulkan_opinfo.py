@@ -29,9 +29,6 @@ class Fault:
     message: str  # what each failure must say
 
 
-COMPLEX = Fault(
-    "Vulkan has no complex arithmetic", "NotImplementedError.*complex tensors on Vulkan"
-)
 SPARSE = Fault("Vulkan has no sparse tensors", "NotImplementedError.*[Ss]parse")
 INDEX_ERROR = Fault(
     "a bad dim is an IndexError, as on CUDA, where the CPU's own kernel fails an assertion",
@@ -48,17 +45,6 @@ HUGE_TERMS = Fault(
 
 # The ways of calling an operator that must fail, for one sample at least. The rest must pass.
 EXPECTED = {
-    "fft.hfft": (COMPLEX, "backward"),
-    "fft.hfft2": (COMPLEX, "backward"),
-    "fft.hfftn": (COMPLEX, "backward"),
-    "fft.irfft": (COMPLEX, "backward"),
-    "fft.irfft2": (COMPLEX, "backward"),
-    "fft.irfftn": (COMPLEX, "backward"),
-    "istft": (COMPLEX, "forward backward tangent"),
-    "linalg.eig": (COMPLEX, "backward tangent"),
-    "linalg.eigvals": (COMPLEX, "backward tangent"),
-    "masked_fill": (COMPLEX, "error"),
-    "polar": (COMPLEX, "backward"),
     "sparse.mm.reduce": (SPARSE, "forward backward"),
     "sparse.sampled_addmm": (SPARSE, "forward backward out"),
     "to_sparse": (SPARSE, "forward backward"),

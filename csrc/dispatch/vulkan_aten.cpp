@@ -16,19 +16,15 @@ namespace {
 
 using c10::DispatchKey;
 
-// Raises if the call is invalid.
+// Whether the kernels can run the call on its device, which has no complex arithmetic, and may have
+// none in 64 bits. Raises if the call is invalid.
 bool is_supported(const Call& call) {
   try {
     call.raise_any_error();
   } catch (const Unsupported&) {
     return false;
   }
-  return true;
-}
-
-// Whether the call computes in 64 bits, on a device that cannot.
-bool is_too_wide(const Call& call) {
-  return !call.plan && !call.computes_with_complex() && !call.can_run_on(*backend_for(call.device));
+  return call.plan || call.can_run_on(*backend_for(call.device));
 }
 
 void copy_in_place(const Overload& overload, c10::Stack& stack) {
@@ -44,8 +40,7 @@ void copy_in_place(const Overload& overload, c10::Stack& stack) {
   } else {
     // The kernels move any dtype. The host converts those that they cannot, complex ones included.
     std::shared_ptr<Call> call = describe_stack(overload, stack);
-    if (is_supported(*call) && !call->computes_with_complex() && !is_too_wide(*call))
-      return run(std::move(call), stack);
+    if (is_supported(*call)) return run(std::move(call), stack);
     start_trip(overload.twin.schema().name(), copy);
   }
   torch::jit::drop(stack, overload.arity - 1);
@@ -64,7 +59,7 @@ void on_vulkan(const Overload& overload, c10::Stack& stack) {
   }
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   if (call->error && write_value_to_cpu(overload.twin, stack)) return;
-  if (!is_supported(*call) || is_too_wide(*call)) return on_host(overload.twin, &stack);
+  if (!is_supported(*call)) return on_host(overload.twin, &stack);
   run(std::move(call), stack);
 }
 

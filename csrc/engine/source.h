@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "engine/program_text.h"
 #include "engine/schedule.h"
 
 namespace tk {
@@ -50,9 +51,6 @@ struct Source {
   /// The embedded files and the two generated ones, which live as long as this object.
   [[nodiscard]] std::vector<SourceFile> files() const;
 };
-
-/// Whether kernels can compute with this dtype. They can copy and fill any.
-bool is_computable(ScalarType dtype);
 
 Source generate_source(const Recipe& recipe);
 

@@ -165,7 +165,7 @@ Adapters::Adapters() {
     return std::ranges::find(kKinds, adapter.features.kind, &Kind::name);
   });
   if (found.empty())
-    problem = std::string("no device has Vulkan 1.2 with bufferDeviceAddress; ") + kDrivers;
+    problem = c10::str("no device has Vulkan 1.2 with bufferDeviceAddress; ", kDrivers);
 }
 
 }  // namespace tk::vulkan

@@ -49,7 +49,7 @@ Value plain_backward(Formula& f) {
 }
 
 Value silu(Formula& f) {
-  require_computable(f, f.dtype(0), kReals | kComplexes);
+  f.require(f.dtype(0), kReals | kComplexes);
   f.depends_on_position();
   return apply_math(f, kFew, "silu", f.dtype(0), {read_unpromoted(f, ~0)});
 }

@@ -38,12 +38,6 @@ inline void refuse_other_memory(const Formula& f) {
   }
 }
 
-/// As Formula::require(), where only CUDA has the complex function.
-inline void require_computable(const Formula& f, ScalarType dtype, int kinds) {
-  f.require(dtype, kinds);
-  if (f.device().is_vulkan()) refuse_complex(f, dtype);
-}
-
 /// The argument of an operator that keeps its dtype, and so takes no `out` of another.
 inline Value read_unpromoted(Formula& f, int kinds) {
   f.require(f.dtype(0), kinds);

@@ -56,7 +56,7 @@ bool is_exact(ScalarType dtype) { return c10::isIntegralType(dtype, /*includeBoo
 
 // `op_<name>`, which holds of no integer.
 Value classify(Formula& f) {
-  require_computable(f, f.dtype(0), ~0);
+  f.require(f.dtype(0), ~0);
   copies_to_out(f);
   const Value self = f.read(0, f.dtype(0));
   return is_exact(f.dtype(0)) ? f.constant(false, at::kBool) : f.apply(f.name(), at::kBool, {self});
@@ -81,7 +81,7 @@ double largest(ScalarType dtype) {
 
 Value nan_to_num(Formula& f) {
   const ScalarType dtype = f.dtype(0);
-  require_computable(f, dtype, ~0);
+  f.require(dtype, ~0);
   if (!is_computable(dtype)) f.refuse(c10::str("tkops has no kernels for '", dtype, "'"));
   const Value self = read_unpromoted(f, ~0);
   allocates_like(f, 0);

@@ -174,7 +174,7 @@ void pad_backward(Formula& f) {
   f.check(gradient.sizes == padding.sizes && gradient.dtype == self.dtype, "expected a '",
           self.dtype, "' grad_output of shape ", c10::IntArrayRef(padding.sizes), ", but got '",
           gradient.dtype, "' and ", c10::IntArrayRef(gradient.sizes));
-  require_computable(f, self.dtype, kReals | kComplexes);
+  f.require(self.dtype, kReals | kComplexes);
   resample_backward(f, gradient, f.result(0, self.dtype, self.sizes), padding.dims);
 }
 

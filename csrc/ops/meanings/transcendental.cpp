@@ -10,7 +10,7 @@ using enum Cost;
 
 template <Cost kCost>
 Value analytic(Formula& f) {
-  require_computable(f, f.dtype(0), ~0);
+  f.require(f.dtype(0), ~0);
   return real_function<kCost>(f);
 }
 

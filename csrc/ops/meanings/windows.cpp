@@ -134,7 +134,7 @@ View read_batch(Formula& f, int64_t dims) {
           "D (batch mode) tensor with possibly 0 batch size and other non-zero dimensions for "
           "input, but got: ",
           c10::IntArrayRef(self.sizes));
-  require_computable(f, self.dtype, ~kIntegers);
+  f.require(self.dtype, ~kIntegers);
   f.set_out_dtype(Formula::OutDtype::kSame);
   return self;
 }
