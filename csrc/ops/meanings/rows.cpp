@@ -2,8 +2,6 @@
 
 #include <ATen/WrapDimUtilsMulti.h>
 
-#include "ops/meanings/elementwise.h"
-
 namespace tk {
 namespace {
 
@@ -27,9 +25,6 @@ RowWalk::RowWalk(Formula& f, DimMask reduced, bool keep_dims)
 RowWalk::RowWalk(Formula& f) : RowWalk(f, dims_option(f), f.option("keepdim", false)) {}
 
 void RowWalk::give(int number, Value total, ScalarType dtype) const {
-  if (f_.device().is_vulkan()) {
-    for (const ScalarType used : {f_.dtype(0), dtype}) refuse_complex(f_, used);
-  }
   const c10::IntArrayRef walked = f_.tensor(0).sizes();
   DimVector sizes;
   for (size_t dim = 0; dim < walked.size(); ++dim) {

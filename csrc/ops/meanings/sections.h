@@ -35,6 +35,7 @@ Rows rearranging_rows();
 Rows interpolation_rows();
 Rows window_rows();
 Rows loss_rows();
+Rows likelihood_rows();
 Rows random_rows();
 Rows scanning_rows();
 Rows sorting_rows();
@@ -64,6 +65,7 @@ inline constexpr std::array kSections{
     interpolation_rows,
     window_rows,
     loss_rows,
+    likelihood_rows,
     random_rows,
     scanning_rows,
     sorting_rows,
