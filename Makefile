@@ -15,7 +15,7 @@ MESA := $(CURDIR)/build/mesa-$(MESA_VERSION)
 # Most of the OpInfo database runs on the CPU, whatever the driver, and it takes minutes.
 VULKAN_TESTS = $(BIN)/python -m pytest -n $(JOBS) -k vulkan --ignore test/test_vulkan_opinfo.py
 
-PACKAGES := g++ git cmake ninja-build python3-dev python3-venv libgtest-dev \
+PACKAGES := git ninja-build python3-dev python3-venv libgtest-dev \
   libvulkan-dev libshaderc-dev glslang-dev spirv-headers spirv-tools \
   mesa-vulkan-drivers vulkan-validationlayers
 CPP_FILES = $(shell find benchmarks csrc examples include test -name '*.cpp' -o -name '*.h' -o -name '*.cuh')

@@ -9,7 +9,7 @@ if(NOT TARGET tkops::torch)
   add_library(tkops::torch INTERFACE IMPORTED)
   target_include_directories(tkops::torch INTERFACE
     "${tkops_torch_headers}" "${tkops_torch_headers}/torch/csrc/api/include")
-  target_compile_features(tkops::torch INTERFACE cxx_std_20)
+  target_compile_features(tkops::torch INTERFACE cxx_std_20) # what PyTorch's headers ask of a program
   target_link_libraries(tkops::torch INTERFACE
     "${TKOPS_TORCH_DIR}/lib/libtorch_cpu.so" "${TKOPS_TORCH_DIR}/lib/libc10.so")
 endif()

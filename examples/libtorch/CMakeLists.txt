@@ -1,5 +1,5 @@
 # cmake -S . -B build -DCMAKE_PREFIX_PATH="$(python -c 'import tkops; print(tkops.cmake_prefix_path)')"
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 project(run_model LANGUAGES CXX)
 
 find_package(tkops REQUIRED)

@@ -25,7 +25,6 @@ gtest_discover_tests(tkops_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_
 
 add_library(tk_test_layer MODULE vulkan_layer.cpp vulkan_loosen.cpp)
 target_include_directories(tk_test_layer SYSTEM PRIVATE ${VULKAN_HEADERS})
-target_compile_features(tk_test_layer PRIVATE cxx_std_20)
 configure_file(vulkan_layer.json vulkan_layer.json COPYONLY)
 
 add_executable(tk_vulkan_exit vulkan_exit.cpp)

@@ -128,7 +128,7 @@ std::unique_ptr<Kernel> HostBackend::compile(const Source& source) {
   const std::string library = directory / "kernel.so";
   const std::string command = c10::str(
       HOST_COMPILER
-      " -x c++ -std=c++20 -shared -fPIC -fvisibility=hidden -w -fwrapv -ffp-contract=off"
+      " -x c++ -std=c++23 -shared -fPIC -fvisibility=hidden -w -fwrapv -ffp-contract=off"
       " -fsanitize=address,alignment,bounds -fno-sanitize-recover=all -DARGUMENT_BYTES=",
       source.argument_bytes, " -I", directory,
       " -I'" SOURCE_DIR "/test/host' -I'" SOURCE_DIR "' '" SOURCE_DIR "/test/host/entry.cuh' -o ",
