@@ -11,6 +11,8 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 import tkops
 
+SAMPLES = 24  # of each operator, unless all are asked for
+
 # Their results are whatever the memory held.
 UNINITIALIZED = {"empty", "empty_like", "empty_permuted", "empty_strided"}
 UNINITIALIZED |= {"new_empty", "new_empty_strided"}
@@ -59,6 +61,12 @@ def samples_of(info, dtype):
         for sample in samples:
             sample.input = untied(sample.input)
     return samples
+
+
+def spread(samples):
+    if len(samples) <= SAMPLES:
+        return samples
+    return [samples[(2 * n + 1) * len(samples) // (2 * SAMPLES)] for n in range(SAMPLES)]
 
 
 def untied(x):

@@ -73,7 +73,7 @@ def test_16_bit_gradients_are_rounded_once(function, dtype):
 
 def test_results_and_arguments_keep_their_strides():
     x = random((2, 3, 4, 5)).to(memory_format=torch.channels_last)[:, :, 1:]
-    for function in (torch.i0, lambda t: functional.max_pool2d(t, 2), torch.linalg.svdvals):
+    for function in (torch.i0, lambda t: t.mode().values, torch.linalg.svdvals):
         assert_same(function(move(x, V)), function(x))
 
 

@@ -17,7 +17,6 @@ from torch.testing._internal.common_methods_invocations import op_db
 pytestmark = [needs_vulkan, pytest.mark.filterwarnings("ignore")]
 
 FULL = os.environ.get("TK_OPINFO") == "full"
-SAMPLES = 24
 
 # They raise on the CPU, and all that is checked is that they raise the same on Vulkan.
 CUDA_ONLY = ("jiterator", "torch._scaled_mm", "torch.ops.aten._flash", "torch.ops.aten._efficient")
@@ -73,18 +72,12 @@ def dtypes_of(info):
     return floats or [dtype for dtype in others if dtype in taken][:1]
 
 
-def spread(samples):
-    if FULL or len(samples) <= SAMPLES:
-        return samples
-    return [samples[(2 * n + 1) * len(samples) // (2 * SAMPLES)] for n in range(SAMPLES)]
-
-
 def check(info, ways, samples, dtype=None):
     """`ways` maps names to functions of opinfo.py."""
     fault, names = EXPECTED.get((info.full_name, dtype)) or EXPECTED.get(info.full_name, (None, ""))
     expected, failed = ways.keys() & names.split(), set()
     for name, way in ways.items():
-        for sample in samples if name in expected else spread(samples):
+        for sample in samples if FULL or name in expected else opinfo.spread(samples):
             try:
                 opinfo.compare(way, info, sample, "vulkan")
             except AssertionError as error:

@@ -1,8 +1,8 @@
 """Lists the operators of PyTorch's OpInfo database that make a trip from Vulkan to the CPU.
 
-usage: list_trips.py [--samples N] [NAME...]
+usage: list_trips.py [NAME...]
 
-Each gets its first few float32 samples, forward and then backward. The tests check the values.
+Each gets the float32 samples that the tests give it, forward and then backward.
 """
 
 import argparse
@@ -33,7 +33,6 @@ def trips_of(way: Any, info: Any, samples: list[Any]) -> set[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--samples", type=int, default=3)
     parser.add_argument("names", nargs="*", help="OpInfo's names; by default all")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -44,7 +43,7 @@ def main() -> None:
             continue
         if torch.float32 not in info.supported_dtypes("cpu"):
             continue
-        samples = opinfo.samples_of(info, torch.float32)[: options.samples]
+        samples = opinfo.spread(opinfo.samples_of(info, torch.float32))
         forward = trips_of(opinfo.forward, info, samples)
         backward = trips_of(opinfo.backward, info, samples) - forward
         total += 1

@@ -83,21 +83,24 @@ DimVector result_strides(Inputs inputs, c10::IntArrayRef sizes, bool beside_numb
   return strides;
 }
 
-DimVector strides_like(const at::Tensor& tensor, c10::MemoryFormat format) {
+DimVector strides_in(c10::MemoryFormat format, c10::IntArrayRef sizes) {
   switch (format) {
-    case c10::MemoryFormat::Preserve:
-      if (tensor.is_non_overlapping_and_dense()) return to_dims(tensor.strides());
-      return to_dims(at::infer_dense_strides(tensor.sizes(), tensor.strides()));
     case c10::MemoryFormat::ChannelsLast:
-      TORCH_CHECK(tensor.dim() == 4, "channels_last needs a tensor of 4 dims, not ", tensor.dim());
-      return to_dims(c10::get_channels_last_strides_2d(tensor.sizes()));
+      TORCH_CHECK(sizes.size() == 4, "channels_last needs a tensor of 4 dims, not ", sizes.size());
+      return to_dims(c10::get_channels_last_strides_2d(sizes));
     case c10::MemoryFormat::ChannelsLast3d:
-      TORCH_CHECK(tensor.dim() == 5, "channels_last_3d needs a tensor of 5 dims, not ",
-                  tensor.dim());
-      return to_dims(c10::get_channels_last_strides_3d(tensor.sizes()));
+      TORCH_CHECK(sizes.size() == 5, "channels_last_3d needs a tensor of 5 dims, not ",
+                  sizes.size());
+      return to_dims(c10::get_channels_last_strides_3d(sizes));
     default:
-      return c10::contiguous_strides(tensor.sizes());
+      return c10::contiguous_strides(sizes);
   }
+}
+
+DimVector strides_like(const at::Tensor& tensor, c10::MemoryFormat format) {
+  if (format != c10::MemoryFormat::Preserve) return strides_in(format, tensor.sizes());
+  if (tensor.is_non_overlapping_and_dense()) return to_dims(tensor.strides());
+  return to_dims(at::infer_dense_strides(tensor.sizes(), tensor.strides()));
 }
 
 }  // namespace tk

@@ -19,4 +19,7 @@ DimVector result_strides(std::span<const at::Tensor* const> inputs, c10::IntArra
 /// The strides of `torch.empty_like(tensor, memory_format=format)`.
 DimVector strides_like(const at::Tensor& tensor, c10::MemoryFormat format);
 
+/// Those of a dense tensor in a format other than Preserve.
+DimVector strides_in(c10::MemoryFormat format, c10::IntArrayRef sizes);
+
 }  // namespace tk

@@ -1,5 +1,7 @@
 // The greatest and least elements of rows, and where they are.
 
+#include "ops/meanings/extremes.h"
+
 #include <limits>
 
 #include "ops/meanings/rows.h"
@@ -20,33 +22,10 @@ void check_ordered(Formula& f, const RowWalk& rows) {
   TORCH_CHECK(false, message);
 }
 
-struct Extreme {
-  Value value;
-  Value place;
-};
-
-// The first extreme, where NaN beats all. A value of one word and its place make up one rank, so
-// that a row is walked once. Longer ones take a second walk to find the place.
 Extreme first_extreme(Formula& f, const RowWalk& rows) {
-  const ScalarType dtype = f.dtype(0);
-  const bool greatest = takes_greatest(f);
-  const Expression x = read_widened(f, 0, dtype);
-  if (element_size(dtype) <= 4 && f.row_length() <= std::numeric_limits<int32_t>::max()) {
-    const bool real = c10::isFloatingType(dtype);
-    const auto turned = [&](const Expression& value) {
-      return greatest ? value : value.apply(real ? "neg" : "bitwise_not");
-    };
-    const Expression word = turned(real ? x : x.to(at::kInt));
-    const Value best =
-        f.reduce(Reducer::kMaximum, f.apply("rank", at::kLong, {word, rows.place(at::kInt)}));
-    return {turned({f, f.apply(real ? "ranked_real" : "ranked_integer", word.dtype(), {best})}),
-            f.apply("ranked_place", at::kLong, {best})};
-  }
-  const Expression best = x.reduce(greatest ? Reducer::kMaximum : Reducer::kMinimum);
-  const Expression found = x.is("eq", best).apply("bitwise_or", x.is("ne", x));
-  const Expression place(f, rows.place(at::kLong));
-  return {best,
-          place.where(found, f.constant(f.row_length(), at::kLong)).reduce(Reducer::kMinimum)};
+  const bool fits = f.row_length() <= std::numeric_limits<int32_t>::max();
+  return first_extreme(f, read_widened(f, 0, f.dtype(0)),
+                       {f, rows.place(fits ? at::kInt : at::kLong)}, takes_greatest(f));
 }
 
 void extreme(Formula& f) {
@@ -84,6 +63,26 @@ void place_of_extreme(Formula& f) {
 }
 
 }  // namespace
+
+// A value of one word and its place make up one rank, so that a row is walked once. Longer ones
+// take a second walk to find the place.
+Extreme first_extreme(Formula& f, const Expression& term, const Expression& place, bool greatest) {
+  if (element_size(term.dtype()) <= 4 && place.dtype() == at::kInt) {
+    const bool real = c10::isFloatingType(term.dtype());
+    const auto turned = [&](const Expression& value) {
+      return greatest ? value : value.apply(real ? "neg" : "bitwise_not");
+    };
+    const Expression word = turned(real ? term : term.to(at::kInt));
+    const Value best = f.reduce(Reducer::kMaximum, f.apply("rank", at::kLong, {word, place}));
+    return {turned({f, f.apply(real ? "ranked_real" : "ranked_integer", word.dtype(), {best})}),
+            {f, f.apply("ranked_place", at::kLong, {best})}};
+  }
+  const Expression best = term.reduce(greatest ? Reducer::kMaximum : Reducer::kMinimum);
+  const Expression found = term.is("eq", best).apply("bitwise_or", term.is("ne", term));
+  return {best, place.to(at::kLong)
+                    .where(found, std::numeric_limits<int64_t>::max())
+                    .reduce(Reducer::kMinimum)};
+}
 
 Rows extreme_rows() {
   return {

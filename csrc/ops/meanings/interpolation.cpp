@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/layout.h"
 #include "ops/meanings/resample.h"
 #include "ops/meanings/sections.h"
 
@@ -145,14 +146,9 @@ Resamplings resamplings(const Formula& f, Mode mode, c10::IntArrayRef from, c10:
 
 View result_like_first(Formula& f, c10::IntArrayRef sizes, bool keeps_format) {
   f.set_out_dtype(Formula::OutDtype::kSame);
-  switch (keeps_format ? f.tensor(0).suggest_memory_format() : c10::MemoryFormat::Contiguous) {
-    case c10::MemoryFormat::ChannelsLast:
-      return f.result(0, f.dtype(0), sizes, c10::get_channels_last_strides_2d(sizes));
-    case c10::MemoryFormat::ChannelsLast3d:
-      return f.result(0, f.dtype(0), sizes, c10::get_channels_last_strides_3d(sizes));
-    default:
-      return f.result(0, f.dtype(0), sizes);
-  }
+  const c10::MemoryFormat format =
+      keeps_format ? f.tensor(0).suggest_memory_format() : c10::MemoryFormat::Contiguous;
+  return f.result(0, f.dtype(0), sizes, strides_in(format, sizes));
 }
 
 template <Mode kMode, int kDims>

@@ -5,6 +5,7 @@
 #include <ATen/WrapDimUtils.h>
 #include <ATen/ops/index_copy_meta_dispatch.h>
 #include <ATen/ops/scatter_meta_dispatch.h>
+#include <c10/util/accumulate.h>
 
 #include "ops/layout.h"
 #include "ops/meanings/deposit.h"
@@ -204,6 +205,51 @@ void embedding_dense_backward(Formula& f) {
                 .averages = f.option("scale_grad_by_freq", false)});
 }
 
+// Zeros, but for the places in each plane that the indices name.
+void max_unpool(Formula& f) {
+  const View self = f.view(0);
+  const DimVector plane = f.option("output_size")->toDimVector();
+  const int64_t rank = f.name().ends_with("3d") ? 3 : 2;
+  const int64_t first = self.dim() - rank;
+  check_index_dtype(f, 1, /*takes_int32=*/false);
+  f.check((first == 1 || first == 2) && std::ranges::min(f.tensor(0).sizes().slice(1)) > 0,
+          "Expected a ", rank + 1, "D or ", rank + 2,
+          "D input with non-zero size for non-batch dimensions, but got ", f.tensor(0).sizes());
+  f.check(f.tensor(1).sizes() == self.sizes, "Expected shape of indices to be same as that of the ",
+          "input tensor (", f.tensor(0).sizes(), ") but got ", f.tensor(1).sizes());
+  f.check(std::ssize(plane) == rank && std::ranges::min(plane) >= 0, "output_size must be ", rank,
+          " numbers that are not negative, but got ", c10::IntArrayRef(plane));
+  if (rank == 3) {
+    const DimVector strides = f.option("stride")->toDimVector();
+    f.check(strides.size() == 3 && std::ranges::min(strides) > 0 &&
+                f.option("padding")->toListRef().size() == 3,
+            "stride and padding must be three numbers each, and strides greater than zero");
+  }
+  f.require(self.dtype, kReals);
+  f.set_out_dtype(Formula::OutDtype::kSame);
+  DimVector sizes(self.sizes.begin(), self.sizes.begin() + first);
+  DimVector entries = sizes;
+  entries.push_back(c10::multiply_integers(self.sizes.begin() + first, self.sizes.end()));
+  sizes.append(plane);
+  const c10::MemoryFormat format =
+      rank == 2 && first == 2 ? f.tensor(0).suggest_memory_format() : c10::MemoryFormat::Contiguous;
+  const View table = f.result(0, self.dtype, sizes, strides_in(format, sizes));
+  f.walk(sizes);
+  f.write(table, f.constant(0, table.dtype));
+
+  const View index = reshaped(f, f.view(1), entries);
+  DimVector strides(table.strides.begin(), table.strides.begin() + first);
+  strides.push_back(0);
+  const Places places{
+      .table = table,
+      .start = table.as_strided(entries, strides),
+      .first_entry = first,
+      .end_entry = first + 1,
+      .indices = {{index, -1, plane, {table.strides.begin() + first, table.strides.end()}}},
+      .rules = {.is_index_error = false}};
+  scatter_into(f, places, {.values = reshaped(f, self, entries)});
+}
+
 }  // namespace
 
 Rows scattering_rows() {
@@ -220,6 +266,8 @@ Rows scattering_rows() {
       {"_index_put_impl", "default", index_put, kOnVulkan, kTraits},
       {"put", "default", put, kOnVulkan, kTraits},
       {"embedding_dense_backward", "default", embedding_dense_backward, kOnVulkan, kMixes},
+      {"max_unpool2d", kTensors, max_unpool, kOnVulkan, kTraits},
+      {"max_unpool3d", kTensors, max_unpool, kOnVulkan, kTraits},
   };
 }
 

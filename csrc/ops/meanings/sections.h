@@ -34,6 +34,7 @@ Rows range_rows();
 Rows rearranging_rows();
 Rows interpolation_rows();
 Rows window_rows();
+Rows pooling_rows();
 Rows loss_rows();
 Rows likelihood_rows();
 Rows random_rows();
@@ -64,6 +65,7 @@ inline constexpr std::array kSections{
     rearranging_rows,
     interpolation_rows,
     window_rows,
+    pooling_rows,
     loss_rows,
     likelihood_rows,
     random_rows,
