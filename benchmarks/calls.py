@@ -8,6 +8,7 @@ import sys
 import tempfile
 from typing import Any
 
+import clock
 import timing
 import torch
 from results import record
@@ -93,7 +94,7 @@ def dependent_run(device: str) -> None:
         for _ in range(2000):
             y = y + x
 
-    each = timing.wall_time(run, device, seconds=0.1) / 2000
+    each = clock.wall_time(run, device, seconds=0.1) / 2000
     print(f"\n{device}: µs per `y + x` in a long dependent run {each:.2f}")
     record("In a long dependent run", "`y + x`", {"µs": each})
 

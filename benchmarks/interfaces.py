@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import clock
 import timing
 import torch
 from calls import with_operators, with_tk_names
@@ -43,7 +44,7 @@ def compare(
 ) -> None:
     calls = [functools.partial(function, *inputs) for function in (ours, theirs)]
     # The best of a few turns each, since on a CPU page faults come in spells.
-    turns = [[timing.wall_time(call, device) for call in calls] for _ in range(3)]
+    turns = [[clock.wall_time(call, device) for call in calls] for _ in range(3)]
     tk, eager = (min(times) for times in zip(*turns, strict=True))
     print(f"{label:72} {tk:9.1f} {eager:9.1f} {eager / tk:6.2f}x", flush=True)
     record("µs", f"`{label}`", {"tk": tk, "eager": eager, "times as fast": eager / tk})

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import clock
 import timing
 import timm
 import torch
@@ -78,7 +79,7 @@ def main() -> None:
                 with mode():
                     results.append(
                         (
-                            timing.wall_time(run, "cuda", seconds=0.1) / 1e3,
+                            clock.wall_time(run, "cuda", seconds=0.1) / 1e3,
                             time_in_our_operators(run) / 1e3,
                         )
                     )

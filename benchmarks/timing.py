@@ -2,13 +2,13 @@
 
 import functools
 import statistics
-import time
 import timeit
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from cases import Case
+from clock import synchronize, wall_time
 
 import tkops
 
@@ -46,10 +46,6 @@ def is_gpu(device: str) -> bool:
     )
 
 
-def synchronize(device: str) -> None:
-    getattr(torch, device).synchronize()
-
-
 def input_sets(case: Case, device: str) -> tuple[InputSets, int]:
     """Enough sets of inputs to defeat the caches, and the bytes that one call must move."""
     first = [spec.make(device) for spec in case.inputs]
@@ -68,27 +64,6 @@ def host_times(statements: Sequence[str], names: dict[str, Any], device: str) ->
     timers = [timeit.Timer(statement, wait, globals=names) for statement in statements]
     rounds = [[timer.timeit(calls) for timer in timers] for _ in range(25)][5:]
     return [statistics.median(times) / calls * 1e6 for times in zip(*rounds, strict=True)]
-
-
-def wall_time(
-    function: Callable[[], Any], device: str, seconds: float = 0.02, rounds: int = 5
-) -> float:
-    """Back-to-back calls, up to a final synchronisation."""
-
-    def timed(calls: int) -> float:
-        synchronize(device)
-        start = time.perf_counter()
-        for _ in range(calls):
-            function()
-        synchronize(device)
-        return (time.perf_counter() - start) / calls
-
-    function()
-    once = timed(1)
-    if once > 10 * seconds:
-        return once * 1e6
-    calls = max(1, int(seconds / timed(max(1, int(seconds / 10 / once)))))
-    return statistics.median(timed(calls) for _ in range(rounds)) * 1e6
 
 
 def device_time(function: Callable[..., Any], sets: InputSets, device: str) -> float:

@@ -3,6 +3,7 @@
 import argparse
 import functools
 
+import clock
 import timing
 import torch
 from results import record
@@ -18,7 +19,7 @@ def main() -> None:
             there = host.to(device)
             copies = (functools.partial(there.copy_, host), functools.partial(host.copy_, there))
             up, down = (
-                host.nbytes / timing.wall_time(copy, device, seconds=0.1) / 1e3 for copy in copies
+                host.nbytes / clock.wall_time(copy, device, seconds=0.1) / 1e3 for copy in copies
             )
             print(f"{mebibytes:10} MiB {up:9.1f} {down:9.1f}")
             record("GB/s", f"{mebibytes} MiB", {"up": up, "down": down})

@@ -91,6 +91,10 @@ def benchmarks(device: str) -> Iterator[Stage]:
         yield from script("interfaces").shards(INTERFACE_SHARDS)
         command = f'{build("benchmarks/libtorch")}; "$SCRATCH/time_calls" {device}'
         yield Stage("libtorch", device, command, programs=["cmake"])
+    if device == "vulkan":
+        yield Stage("products", device, f"{PYTHON} benchmarks/products.py")
+        command = f"{PYTHON} benchmarks/vulkan_models.py"
+        yield Stage("vulkan_models", device, command, modules=["timm", "transformers"])
     if device == "cuda":
         command = f"{PYTHON} benchmarks/models.py"
         models = Stage("models", device, command, modules=["timm", "transformers"])
