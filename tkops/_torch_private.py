@@ -117,6 +117,7 @@ def _amend_for_vulkan_tensors() -> None:
         if torch.UntypedStorage.__new__ is not _new_storage:  # or another thread came first
             _amend_printing()
             _amend_byteswap()
+            _amend_profiler()
             _set_constructor(torch.UntypedStorage, _new_storage)
 
 
@@ -143,6 +144,23 @@ def _amend_byteswap() -> None:
             self.copy_(on_host)
 
     setattr(torch.UntypedStorage, stock.__name__, byteswap)
+
+
+def _amend_profiler() -> None:
+    """A profile shows device time only if it has the name of a device, and refuses Vulkan's."""
+    stock: Callable[..., Any] = torch.autograd.profiler.profile._parse_kineto_results
+
+    @functools.wraps(stock)
+    def parse(self: Any, result: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.use_device is None and any(
+            event.device_resource_id() == _C.VULKAN_TRACE_ROW
+            and event.device_type() != torch.autograd.DeviceType.CPU
+            for event in result.events()
+        ):
+            self.use_device = "vulkan"
+        return stock(self, result, *args, **kwargs)
+
+    setattr(torch.autograd.profiler.profile, stock.__name__, parse)
 
 
 def _new_storage(cls: Any, /, *args: Any, **kwargs: Any) -> Any:

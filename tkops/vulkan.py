@@ -4,7 +4,7 @@ Devices are numbered with discrete GPUs first, then integrated ones, and softwar
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import torch
 
@@ -25,13 +25,18 @@ def device_count() -> int:
 
 
 def get_device_properties(device: Device = None) -> Properties:
-    """The device's ``name``, ``driver``, ``kind``, and whether it has ``int64`` and ``float64``."""
+    """Its ``name``, ``driver``, ``kind``, ``total_memory``, ``int64`` and ``float64``."""
     return _C.vulkan_properties(_index(device))
 
 
 def get_device_name(device: Device = None) -> str:
     """The name that the driver gives the device."""
     return get_device_properties(device).name
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Every device stores bfloat16, and computes with it in float32."""
+    return including_emulation and is_available()
 
 
 def current_device() -> int:
@@ -61,14 +66,47 @@ def synchronize(device: Device = None) -> None:
     _C.vulkan_synchronize(_index(device))
 
 
+def current_stream(device: Device = None) -> torch.Stream:
+    """The device's one queue, which every stream of the device stands for."""
+    return torch.Stream(device=torch.device("vulkan", _index(device)))
+
+
+def Event(enable_timing: bool = False, blocking: bool = False) -> torch.Event:
+    """A point in a device's queue. It is no class, because ``torch.Event`` refuses subclasses."""
+    return torch.Event("vulkan", enable_timing=enable_timing, blocking=blocking)
+
+
 def memory_allocated(device: Device = None) -> int:
     """The bytes that tensors hold on the device."""
-    return _C.vulkan_memory_allocated(_index(device))
+    return _C.vulkan_memory_use(_index(device)).allocated
 
 
 def memory_reserved(device: Device = None) -> int:
     """The bytes taken from the driver for tensors: those in use, and those cached."""
-    return _C.vulkan_memory_reserved(_index(device))
+    return _C.vulkan_memory_use(_index(device)).reserved
+
+
+def max_memory_allocated(device: Device = None) -> int:
+    """The most that :func:`memory_allocated` has been since :func:`reset_peak_memory_stats`."""
+    return _C.vulkan_memory_use(_index(device)).peak_allocated
+
+
+def max_memory_reserved(device: Device = None) -> int:
+    """The most that :func:`memory_reserved` has been since :func:`reset_peak_memory_stats`."""
+    return _C.vulkan_memory_use(_index(device)).peak_reserved
+
+
+def reset_peak_memory_stats(device: Device = None) -> None:
+    """Start both peaks again from the present figures."""
+    _C.vulkan_reset_memory_peaks(_index(device))
+
+
+def mem_get_info(device: Device = None) -> tuple[int, int]:
+    """The free and the total bytes of the device.
+
+    Other processes are counted only if the driver has ``VK_EXT_memory_budget``.
+    """
+    return _C.vulkan_free_memory(_index(device)), get_device_properties(device).total_memory
 
 
 def empty_cache() -> None:
@@ -110,6 +148,17 @@ def set_rng_state(new_state: torch.Tensor, device: Device = None) -> None:
     """Go back to a state from :func:`get_rng_state`. The CPU's numbers go back too."""
     _index(device)
     torch.default_generator.set_state(new_state.cpu())
+
+
+def get_rng_state_all() -> list[torch.Tensor]:
+    """:func:`get_rng_state` of each device."""
+    return [get_rng_state(index) for index in range(device_count())]
+
+
+def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
+    """Go back to the states from :func:`get_rng_state_all`."""
+    for index, state in enumerate(new_states):
+        set_rng_state(state, index)
 
 
 def fallback_counts() -> dict[str, int]:

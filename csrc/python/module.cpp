@@ -13,6 +13,7 @@
 #include "python/generator.h"
 #include "vulkan/exit.h"
 #include "vulkan/first_use.h"
+#include "vulkan/profiler.h"
 #include "vulkan/runtime.h"
 
 namespace tk::python {
@@ -76,6 +77,7 @@ void bind_vulkan(py::module_& module) {
       .def_readonly("name", &vulkan::Features::name)
       .def_readonly("driver", &vulkan::Features::driver)
       .def_readonly("kind", &vulkan::Features::kind)
+      .def_readonly("total_memory", &vulkan::Features::total_memory)
       .def_readonly("int64", &vulkan::Features::int64)
       .def_readonly("float64", &vulkan::Features::float64);
   module.def("vulkan_device_count", &vulkan::device_count, ReleaseGil());
@@ -90,12 +92,15 @@ void bind_vulkan(py::module_& module) {
   module.def("vulkan_fallback_counts", vulkan::fallback_counts);
   module.def("vulkan_reset_fallback_counts", vulkan::reset_fallback_counts);
   module.def("vulkan_empty_cache", vulkan::empty_cache, ReleaseGil());
-  module.def(
-      "vulkan_memory_allocated",
-      [](c10::DeviceIndex index) { return vulkan::memory_use(index).allocated; }, ReleaseGil());
-  module.def(
-      "vulkan_memory_reserved",
-      [](c10::DeviceIndex index) { return vulkan::memory_use(index).reserved; }, ReleaseGil());
+  py::class_<vulkan::MemoryUse>(module, "VulkanMemoryUse")
+      .def_readonly("allocated", &vulkan::MemoryUse::allocated)
+      .def_readonly("reserved", &vulkan::MemoryUse::reserved)
+      .def_readonly("peak_allocated", &vulkan::MemoryUse::peak_allocated)
+      .def_readonly("peak_reserved", &vulkan::MemoryUse::peak_reserved);
+  module.def("vulkan_memory_use", vulkan::memory_use, ReleaseGil());
+  module.def("vulkan_reset_memory_peaks", vulkan::reset_memory_peaks, ReleaseGil());
+  module.def("vulkan_free_memory", vulkan::free_memory, ReleaseGil());
+  module.attr("VULKAN_TRACE_ROW") = vulkan::kTraceRow;
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "vulkan/buffer.h"
+
 namespace tk::vulkan {
 namespace {
 
@@ -116,6 +118,7 @@ std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
       .max_allocation = chain.get<vk::PhysicalDeviceVulkan11Properties>().maxMemoryAllocationSize};
   if (kind.type == vk::PhysicalDeviceType::eCpu) features.limits.max_turns = kSoftwareTurns;
   read_float_controls(features, properties12);
+  features.total_memory = tensor_heap_bytes(device);
   return Adapter{device, static_cast<uint32_t>(compute - families.begin()), std::move(features)};
 }
 

@@ -1,5 +1,7 @@
 #include "vulkan/buffer.h"
 
+#include <algorithm>
+
 namespace tk::vulkan {
 namespace {
 
@@ -42,6 +44,11 @@ uint32_t memory_type(const vk::PhysicalDeviceMemoryProperties& memory, uint32_t 
   TORCH_INTERNAL_ASSERT(false, "Vulkan guarantees a memory type for each role");
 }
 
+uint32_t tensor_heap(const vk::PhysicalDeviceMemoryProperties& memory) {
+  return memory.memoryTypes.at(memory_type(memory, ~0U, needs_of(Buffer::Role::kTensors)))
+      .heapIndex;
+}
+
 }  // namespace
 
 Buffer::Buffer(const Adapter& adapter, const vk::raii::Device& device, uint64_t bytes, Role role)
@@ -63,10 +70,24 @@ Buffer::Buffer(const Adapter& adapter, const vk::raii::Device& device, uint64_t 
   if (role != Role::kTensors) mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, bytes));
 }
 
-uint64_t tensor_heap_bytes(const Adapter& adapter) {
-  const auto memory = adapter.handle.getMemoryProperties();
-  const uint32_t type = memory_type(memory, ~0U, needs_of(Buffer::Role::kTensors));
-  return memory.memoryHeaps.at(memory.memoryTypes.at(type).heapIndex).size;
+uint64_t tensor_heap_bytes(const vk::raii::PhysicalDevice& device) {
+  const auto memory = device.getMemoryProperties();
+  return memory.memoryHeaps.at(tensor_heap(memory)).size;
+}
+
+std::optional<uint64_t> tensor_heap_budget(const Adapter& adapter) {
+  const auto is_budget = [](const vk::ExtensionProperties& extension) {
+    return std::string_view(extension.extensionName.data()) == VK_EXT_MEMORY_BUDGET_EXTENSION_NAME;
+  };
+  if (std::ranges::none_of(adapter.handle.enumerateDeviceExtensionProperties(), is_budget))
+    return std::nullopt;
+  using Budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT;
+  const auto chain =
+      adapter.handle.getMemoryProperties2<vk::PhysicalDeviceMemoryProperties2, Budget>();
+  const uint32_t heap =
+      tensor_heap(chain.get<vk::PhysicalDeviceMemoryProperties2>().memoryProperties);
+  const uint64_t budget = chain.get<Budget>().heapBudget.at(heap);
+  return budget - std::min(budget, chain.get<Budget>().heapUsage.at(heap));
 }
 
 }  // namespace tk::vulkan

@@ -36,6 +36,9 @@ struct Place {
 };
 
 /// The size of the heap that tensors are put in.
-uint64_t tensor_heap_bytes(const Adapter& adapter);
+uint64_t tensor_heap_bytes(const vk::raii::PhysicalDevice& device);
+
+/// How much more of that heap the driver expects this process to get, if it tells.
+std::optional<uint64_t> tensor_heap_budget(const Adapter& adapter);
 
 }  // namespace tk::vulkan

@@ -34,6 +34,7 @@ struct Features {
   uint32_t push_bytes = 0;
   uint32_t max_groups = 0;  ///< Along x.
   uint64_t max_allocation = 0;
+  uint64_t total_memory = 0;  ///< Of the heap that holds tensors.
 };
 
 }  // namespace tk::vulkan

@@ -38,7 +38,7 @@ Memory::Memory(const Adapter& adapter, const vk::raii::Device& device, Queue& qu
       device_(device),
       queue_(queue),
       name_(c10::kVulkan, index),
-      heap_bytes_(tensor_heap_bytes(adapter)) {}
+      heap_bytes_(adapter.features.total_memory) {}
 
 c10::DataPtr Memory::allocate(size_t bytes) {
   if (bytes == 0) return {nullptr, name_};
@@ -55,6 +55,8 @@ c10::DataPtr Memory::allocate(size_t bytes) {
     address = free_.take(rounded);
   }
   use_.allocated += rounded;
+  use_.peak_allocated = std::max(use_.peak_allocated, use_.allocated);
+  use_.peak_reserved = std::max(use_.peak_reserved, use_.reserved);
   return {pointer_to(*address), new Lease{this, *address, rounded}, &Lease::end, name_};
 }
 
@@ -111,6 +113,12 @@ Place Memory::place_of(uint64_t address) const {
 MemoryUse Memory::use() const {
   const std::scoped_lock lock(mutex_);
   return use_;
+}
+
+void Memory::reset_peaks() {
+  const std::scoped_lock lock(mutex_);
+  use_.peak_allocated = use_.allocated;
+  use_.peak_reserved = use_.reserved;
 }
 
 }  // namespace tk::vulkan

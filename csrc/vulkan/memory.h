@@ -32,8 +32,10 @@ class Memory final : public c10::Allocator {
   c10::DataPtr allocate(size_t bytes) override;
   void copy_data(void* to, const void* from, size_t bytes) const override;
 
+  [[nodiscard]] c10::DeviceIndex index() const { return name_.index(); }
   [[nodiscard]] Place place_of(uint64_t address) const;
   [[nodiscard]] MemoryUse use() const;
+  void reset_peaks();
 
   /// Waits for the device, and gives the driver the blocks that hold no tensor.
   void release_free_blocks();

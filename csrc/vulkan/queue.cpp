@@ -44,7 +44,8 @@ Queue::Queue(const Adapter& adapter, const vk::raii::Device& device)
       set_layout_(nullptr),
       set_pool_(nullptr),
       sets_(nullptr),
-      layout_(nullptr) {
+      layout_(nullptr),
+      stopwatch_(adapter, device, kBatches, kCommandsPerBatch) {
   fault() = {};
   const vk::DescriptorSetLayoutBinding binding{
       .descriptorType = kArgumentType, .descriptorCount = 1, .stageFlags = kCompute};
@@ -76,21 +77,22 @@ void Queue::check_alive() const {
               "' was lost, and its tensors with it; restart the process");
 }
 
-const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses, int64_t work) {
+const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses, int64_t work,
+                                                    std::shared_ptr<Interval> timed) {
   check_alive();
   if (batch_.work + work > features_.limits.max_work) submit_locked();
   const vk::raii::CommandBuffer& commands = batches_[recording_ % kBatches];
   if (batch_.commands == 0) {
     if (recording_ > kBatches) {
       wait_for(recording_ - kBatches);
-      destroy_retired(recording_ - kBatches);
+      clean_up(recording_ - kBatches);
     }
     commands.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
   }
   ++batch_.commands;
   batch_.work += work;
   // A barrier orders against all that came before it on the queue, in any batch.
-  if (hazards_.needs_barrier(uses)) {
+  if (hazards_.needs_barrier(uses) || timed) {
     const auto stages = Stage::eComputeShader | Stage::eTransfer;
     const auto writes = AccessBit::eShaderWrite | AccessBit::eTransferWrite;
     const vk::MemoryBarrier barrier{
@@ -98,10 +100,16 @@ const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses, i
         .dstAccessMask = writes | AccessBit::eShaderRead | AccessBit::eTransferRead};
     commands.pipelineBarrier(stages, stages, {}, barrier, {}, {});
   }
+  if (timed) {
+    timed->batch = recording_;
+    stopwatch_.start(commands, std::move(timed));
+    batch_.is_timing = true;
+  }
   return commands;
 }
 
 void Queue::end_command() {
+  if (std::exchange(batch_.is_timing, false)) stopwatch_.stop(batches_[recording_ % kBatches]);
   // Half of the most work already keeps the device busy for longer than a submission takes.
   if (batch_.commands >= kCommandsPerBatch || batch_.work > features_.limits.max_work / 2 ||
       batch_.argument_bytes + kMaxArgumentBytes > kArgumentBytesPerBatch) {
@@ -110,9 +118,10 @@ void Queue::end_command() {
 }
 
 void Queue::dispatch(vk::Pipeline pipeline, uint32_t groups, int64_t work,
-                     std::span<const uint32_t> arguments, std::span<const Use> uses) {
+                     std::span<const uint32_t> arguments, std::span<const Use> uses,
+                     std::shared_ptr<Interval> timed) {
   const std::scoped_lock lock(mutex_);
-  const vk::raii::CommandBuffer& commands = begin_command(uses, work);
+  const vk::raii::CommandBuffer& commands = begin_command(uses, work, std::move(timed));
   batch_.may_fault |= std::ranges::find(uses, fault_address(), &Use::address) != uses.end();
   if (std::exchange(batch_.pipeline, pipeline) != pipeline)
     commands.bindPipeline(vk::PipelineBindPoint::eCompute, pipeline);
@@ -133,10 +142,11 @@ void Queue::dispatch(vk::Pipeline pipeline, uint32_t groups, int64_t work,
   end_command();
 }
 
-Queue::Ticket Queue::transfer(Place staging, Place tensor, const Use& use) {
+Queue::Ticket Queue::transfer(Place staging, Place tensor, const Use& use,
+                              std::shared_ptr<Interval> timed) {
   const std::scoped_lock lock(mutex_);
   const vk::raii::CommandBuffer& commands =
-      begin_command({&use, 1}, static_cast<int64_t>(use.bytes) * kWorkPerByte);
+      begin_command({&use, 1}, static_cast<int64_t>(use.bytes) * kWorkPerByte, std::move(timed));
   const auto [from, to] = use.writes ? std::pair(staging, tensor) : std::pair(tensor, staging);
   commands.copyBuffer(from.buffer, to.buffer, vk::BufferCopy{from.offset, to.offset, use.bytes});
   if (!use.writes) {
@@ -149,13 +159,22 @@ Queue::Ticket Queue::transfer(Place staging, Place tensor, const Use& use) {
   return ticket;
 }
 
-void Queue::retire(vk::raii::Pipeline pipeline) {
+std::shared_ptr<Interval> Queue::mark() {
+  auto interval = std::make_shared<Interval>();
   const std::scoped_lock lock(mutex_);
-  retired_.emplace_back(batch_.commands > 0 ? recording_ : recording_ - 1, std::move(pipeline));
+  begin_command({}, 0, interval);
+  end_command();
+  return interval;
 }
 
-void Queue::destroy_retired(Ticket finished) {
+void Queue::retire(vk::raii::Pipeline pipeline) {
+  const std::scoped_lock lock(mutex_);
+  retired_.emplace_back(last_ticket_locked(), std::move(pipeline));
+}
+
+void Queue::clean_up(Ticket finished) {
   while (!retired_.empty() && retired_.front().first <= finished) retired_.pop_front();
+  stopwatch_.read(finished);
 }
 
 void Queue::submit_locked() {
@@ -210,7 +229,19 @@ void Queue::wait(Ticket ticket) {
   }
   wait_for(ticket);
   const std::scoped_lock lock(mutex_);
-  destroy_retired(ticket);
+  clean_up(ticket);
+}
+
+bool Queue::has_finished(Ticket ticket) {
+  const std::scoped_lock lock(mutex_);
+  check_alive();
+  if (ticket == recording_) submit_locked();
+  return finished_.getCounterValue() >= ticket;
+}
+
+Queue::Ticket Queue::last_ticket() {
+  const std::scoped_lock lock(mutex_);
+  return last_ticket_locked();
 }
 
 void Queue::synchronize() {

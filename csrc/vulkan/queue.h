@@ -6,6 +6,7 @@
 #include "engine/program.h"
 #include "vulkan/buffer.h"
 #include "vulkan/hazards.h"
+#include "vulkan/stopwatch.h"
 
 namespace tk::vulkan {
 
@@ -24,13 +25,19 @@ class Queue {
   /// The layout of every pipeline.
   [[nodiscard]] vk::PipelineLayout layout() const { return *layout_; }
 
-  /// A batch takes no more `work` than the device's Limits::max_work.
+  /// A batch takes no more `work` than the device's Limits::max_work. A command that is `timed`
+  /// runs alone.
   void dispatch(vk::Pipeline pipeline, uint32_t groups, int64_t work,
-                std::span<const uint32_t> arguments, std::span<const Use> uses);
+                std::span<const uint32_t> arguments, std::span<const Use> uses,
+                std::shared_ptr<Interval> timed);
 
   /// Copies between a staging buffer and the tensor memory `use`. Once the ticket is waited for,
   /// the host may touch the staging buffer again.
-  Ticket transfer(Place staging, Place tensor, const Use& use);
+  Ticket transfer(Place staging, Place tensor, const Use& use, std::shared_ptr<Interval> timed);
+
+  /// Times a command that does nothing.
+  std::shared_ptr<Interval> mark();
+  [[nodiscard]] const Clock& clock() const { return stopwatch_.clock(); }
 
   /// Takes a pipeline that will not be dispatched again, and destroys it once the batches that may
   /// use it have finished. Until then no new pipeline can get its handle, and pass for bound.
@@ -39,6 +46,10 @@ class Queue {
   /// Starts whatever is recorded.
   void submit();
   void wait(Ticket ticket);
+  /// Starts the batch if need be, and does not wait.
+  bool has_finished(Ticket ticket);
+  /// Of the last batch that has any command.
+  Ticket last_ticket();
   void synchronize();
   /// As synchronize(), but leaves alone what is only recorded.
   void wait_for_submitted();
@@ -53,11 +64,15 @@ class Queue {
   // Enough batches that the device never runs dry, and few enough to bound the work queued.
   static constexpr size_t kBatches = 8;
 
-  const vk::raii::CommandBuffer& begin_command(std::span<const Use> uses, int64_t work);
+  const vk::raii::CommandBuffer& begin_command(std::span<const Use> uses, int64_t work,
+                                               std::shared_ptr<Interval> timed);
   void end_command();
   void submit_locked();
+  [[nodiscard]] Ticket last_ticket_locked() const {
+    return recording_ - (batch_.commands > 0 ? 0 : 1);
+  }
   void wait_for(Ticket ticket);
-  void destroy_retired(Ticket finished);
+  void clean_up(Ticket finished);
   void check_alive() const;
   [[nodiscard]] Fault& fault() const { return *reinterpret_cast<Fault*>(fault_.mapped()); }
 
@@ -77,6 +92,7 @@ class Queue {
 
   std::mutex mutex_;
   Hazards hazards_;
+  Stopwatch stopwatch_;
   Ticket recording_ = 1;
   struct {
     int commands = 0;
@@ -84,6 +100,7 @@ class Queue {
     uint32_t argument_bytes = 0;
     vk::Pipeline pipeline;
     bool may_fault = false;
+    bool is_timing = false;
   } batch_;
   std::deque<std::pair<Ticket, vk::raii::Pipeline>> retired_;  // each with its last batch
   std::atomic<bool> lost_ = false;

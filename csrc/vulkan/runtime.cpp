@@ -9,6 +9,7 @@
 #include "vulkan/compiler.h"
 #include "vulkan/exit.h"
 #include "vulkan/first_use.h"
+#include "vulkan/profiler.h"
 #include "vulkan/staging.h"
 #include "vulkan/torch_private.h"
 
@@ -18,7 +19,8 @@ namespace {
 // May be destroyed on any thread, and while its launches are still queued.
 class Pipeline final : public Kernel {
  public:
-  Pipeline(vk::raii::Pipeline handle, Queue& queue) : handle_(std::move(handle)), queue_(queue) {}
+  Pipeline(vk::raii::Pipeline handle, std::string name, Queue& queue)
+      : handle_(std::move(handle)), name_(std::move(name)), queue_(queue) {}
 
   ~Pipeline() override {
     if (is_forked()) {
@@ -29,9 +31,11 @@ class Pipeline final : public Kernel {
   }
 
   [[nodiscard]] vk::Pipeline handle() const { return *handle_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
   vk::raii::Pipeline handle_;
+  std::string name_;
   Queue& queue_;
 };
 
@@ -69,7 +73,7 @@ class Device final : public Backend {
         nullptr,
         {.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
          .layout = queue_.layout()});
-    return std::make_unique<Pipeline>(std::move(pipeline), queue_);
+    return std::make_unique<Pipeline>(std::move(pipeline), source.name, queue_);
   }
 
   void launch(Kernel& kernel, const Launch& launch, std::span<const uint32_t> arguments) override {
@@ -85,8 +89,9 @@ class Device final : public Backend {
                       .bytes = static_cast<uint64_t>(binding.bytes),
                       .writes = binding.written});
     }
-    queue_.dispatch(static_cast<const Pipeline&>(kernel).handle(), launch.groups, launch.work,
-                    untagged, uses);
+    const auto& pipeline = static_cast<const Pipeline&>(kernel);
+    queue_.dispatch(pipeline.handle(), launch.groups, launch.work, untagged, uses,
+                    interval_for_profiler(memory_.index(), pipeline.name()));
   }
 
   const Adapter& adapter_;
@@ -216,6 +221,40 @@ void synchronize(c10::DeviceIndex index) {
     open->queue().synchronize();
     raise_any(open->queue().take_fault());
   }
+}
+
+std::shared_ptr<const Interval> mark(c10::DeviceIndex index) {
+  const DriverCall call;
+  return device(index).queue().mark();
+}
+
+bool has_passed(c10::DeviceIndex index, const Interval& mark) {
+  const DriverCall call;
+  return device(index).queue().has_finished(mark.batch);
+}
+
+void wait_for(c10::DeviceIndex index, const Interval& mark) {
+  const DriverCall call;
+  device(index).queue().wait(mark.batch);
+}
+
+const Clock& clock(c10::DeviceIndex index) { return device(index).queue().clock(); }
+
+uint64_t free_memory(c10::DeviceIndex index) {
+  const DriverCall call;
+  const uint64_t total = features(index).total_memory;
+  return tensor_heap_budget(adapter(index))
+      .value_or(total - std::min(total, memory_use(index).reserved));
+}
+
+bool is_idle(c10::DeviceIndex index) {
+  const DriverCall call;
+  Device* const open = device_if_open(index);
+  return open == nullptr || open->queue().has_finished(open->queue().last_ticket());
+}
+
+void reset_memory_peaks(c10::DeviceIndex index) {
+  if (Device* const open = device_if_open(index)) open->allocator().reset_peaks();
 }
 
 MemoryUse memory_use(c10::DeviceIndex index) {

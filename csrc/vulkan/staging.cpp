@@ -5,6 +5,8 @@
 #include <cstring>
 #include <deque>
 
+#include "vulkan/profiler.h"
+
 namespace tk::vulkan {
 namespace {
 
@@ -37,8 +39,9 @@ uint64_t Staging::reserve(uint64_t bytes) {
 }
 
 Queue::Ticket Staging::transfer(uint64_t offset, const Use& use) {
-  const Queue::Ticket ticket = queue_.transfer({.buffer = buffer_.handle(), .offset = offset},
-                                               memory_.place_of(use.address), use);
+  const Queue::Ticket ticket = queue_.transfer(
+      {.buffer = buffer_.handle(), .offset = offset}, memory_.place_of(use.address), use,
+      interval_for_profiler(memory_.index(), use.writes ? "Memcpy HtoD" : "Memcpy DtoH"));
   last_use_.at(slot_) = ticket;
   if (use.bytes >= kBytesPerThread) queue_.submit();
   return ticket;

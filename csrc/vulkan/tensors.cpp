@@ -1,4 +1,4 @@
-// What makes Vulkan a PyTorch device: a guard, an allocator, and strided tensors with their views.
+// What makes Vulkan a PyTorch device: an allocator, and strided tensors with their views.
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/Tensor.h>
@@ -12,7 +12,6 @@
 #include <ATen/ops/view_as_complex_native.h>
 #include <ATen/ops/view_as_real_native.h>
 #include <ATen/ops/view_native.h>
-#include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/util/strides.h>
 #include <torch/library.h>
 
@@ -21,34 +20,6 @@
 
 namespace tk::vulkan {
 namespace {
-
-c10::DeviceIndex index_of(std::optional<c10::Device> device) {
-  return device && device->has_index() ? device->index() : current_device();
-}
-
-struct Guard final : c10::impl::DeviceGuardImplInterface {
-  [[nodiscard]] c10::DeviceType type() const override { return c10::kVulkan; }
-  [[nodiscard]] c10::Device getDevice() const override { return {c10::kVulkan, current_device()}; }
-  void setDevice(c10::Device device) const override { uncheckedSetDevice(device); }
-  void uncheckedSetDevice(c10::Device device) const noexcept override {
-    current_device() = index_of(device);
-  }
-
-  [[nodiscard]] c10::Device exchangeDevice(c10::Device device) const override {
-    return {c10::kVulkan, std::exchange(current_device(), index_of(device))};
-  }
-
-  [[nodiscard]] c10::Stream getStream(c10::Device device) const noexcept override {
-    return c10::Stream(c10::Stream::DEFAULT, {c10::kVulkan, index_of(device)});
-  }
-
-  [[nodiscard]] c10::Stream exchangeStream(c10::Stream stream) const noexcept override {
-    return getStream(stream.device());
-  }
-
-  // See add_autograd_threads().
-  [[nodiscard]] c10::DeviceIndex deviceCount() const noexcept override { return 0; }
-};
 
 // Allocates on the current device, for storages that are made without a tensor.
 struct CurrentAllocator final : c10::Allocator {
@@ -151,8 +122,6 @@ bool has_compatible_shallow_copy_type(const at::Tensor& self, const at::Tensor& 
 }
 
 }  // namespace
-
-C10_REGISTER_GUARD_IMPL(Vulkan, Guard)
 
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   static CurrentAllocator allocator;
