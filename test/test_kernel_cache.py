@@ -1,6 +1,6 @@
 """Kernels that the cache drops while they are queued, planned or captured."""
 
-from support import needs_cuda, run_python
+from support import needs_cuda, needs_vulkan, run_python, with_test_layer
 
 
 def test_dropped_kernels_are_compiled_again(gpu):
@@ -19,6 +19,25 @@ def test_dropped_kernels_are_compiled_again(gpu):
         """,
         TK_CACHE_KERNELS="2",
     )
+
+
+@needs_vulkan
+def test_shaders_are_kept_on_disk_for_devices_of_the_same_features(tmp_path):
+    def files_after_a_run(**environment):
+        run_python(
+            """
+            import torch, tkops
+            assert torch.ones(3).to("vulkan").neg().tolist() == [-1] * 3
+            """,
+            TK_CACHE_DIR=str(tmp_path),
+            **environment,
+        )
+        return {path: path.stat().st_ino for path in tmp_path.iterdir()}
+
+    first = files_after_a_run()
+    assert first
+    assert files_after_a_run() == first  # none was written again
+    assert files_after_a_run(**with_test_layer(minimal=1)).keys() > first.keys()
 
 
 @needs_cuda

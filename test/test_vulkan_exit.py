@@ -11,7 +11,7 @@ import tkops
 
 pytestmark = needs_vulkan
 
-NO_CACHE = {"MESA_SHADER_CACHE_DISABLE": "true"}
+NO_CACHE = {"MESA_SHADER_CACHE_DISABLE": "true", "TK_CACHE_DIR": "/dev/null/none"}
 
 SCRIPTS = {
     "queued": """

@@ -2,11 +2,10 @@
 
 #include <c10/util/ScopeExit.h>
 #include <c10/util/StringUtil.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 
-#include "cuda/disk_cache.h"
+#include "engine/disk_cache.h"
 
 namespace tk::cuda {
 namespace {
@@ -43,10 +42,7 @@ std::string release_of(const Nvrtc& nvrtc) {
   int major = 0;
   int minor = 0;
   check(nvrtc.version(&major, &minor));
-  Dl_info library{.dli_fname = ""};
-  dladdr(nvrtc.version.address(), &library);
-  std::error_code ignored;
-  return c10::str(major, ".", minor, " ", std::filesystem::file_size(library.dli_fname, ignored));
+  return c10::str(major, ".", minor, " ", release_of_library(nvrtc.version.address()));
 }
 
 // All that NVRTC is given. Both the image and its key are made from this alone.
@@ -107,12 +103,7 @@ Compiled compile(const Source& source, int architecture, const Nvrtc& nvrtc) {
 
 std::string cached_image(const Source& source, int architecture, const Nvrtc& nvrtc) {
   const Job job(source, architecture, nvrtc);
-  const DiskCache cache(DiskCache::default_directory());
-  const std::string key = job.key();
-  if (auto image = cache.read(key)) return *std::move(image);
-  std::string image = job.run().image;
-  cache.write(key, image);
-  return image;
+  return DiskCache(DiskCache::default_directory()).get(job.key(), [&] { return job.run().image; });
 }
 
 }  // namespace tk::cuda

@@ -5,7 +5,8 @@
 
 namespace tk::vulkan {
 
-/// The kernel as SPIR-V. Raises if it needs a feature that the device lacks.
+/// The kernel as SPIR-V, from the disk cache if it is there. Raises if it needs a feature that the
+/// device lacks.
 std::vector<uint32_t> compile_shader(const Source& source, const Features& features);
 
 /// Whether a kernel's arguments travel as push constants, rather than in a uniform buffer.

@@ -9,6 +9,7 @@
 #include "vulkan/compiler.h"
 #include "vulkan/exit.h"
 #include "vulkan/first_use.h"
+#include "vulkan/pipeline_cache.h"
 #include "vulkan/profiler.h"
 #include "vulkan/staging.h"
 #include "vulkan/torch_private.h"
@@ -69,8 +70,8 @@ class Device final : public Backend {
     const std::vector<uint32_t> code = compile_shader(source, adapter_.features);
     const vk::raii::ShaderModule module(
         device_, {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
-    vk::raii::Pipeline pipeline = device_.createComputePipeline(
-        nullptr,
+    vk::raii::Pipeline pipeline = cached_pipeline(
+        adapter_, device_, code,
         {.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
          .layout = queue_.layout()});
     return std::make_unique<Pipeline>(std::move(pipeline), source.name, queue_);

@@ -1,4 +1,4 @@
-#include "cuda/disk_cache.h"
+#include "engine/disk_cache.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include "calls.h"
 #include "cuda/compiler.h"
 
-namespace tk::cuda {
+namespace tk {
 namespace {
 
 namespace fs = std::filesystem;
@@ -119,4 +119,4 @@ TEST_F(KernelCache, MayBeTrimmedWhileOthersUseIt) {
 }
 
 }  // namespace
-}  // namespace tk::cuda
+}  // namespace tk

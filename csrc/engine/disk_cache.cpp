@@ -1,10 +1,11 @@
 // A file holds a line with the digest of its key and image, then the image. Its modification time
 // is that of its last use.
 
-#include "cuda/disk_cache.h"
+#include "engine/disk_cache.h"
 
 #include <c10/util/env.h>
 #include <c10/util/hash.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -13,7 +14,7 @@
 #include <random>
 #include <sstream>
 
-namespace tk::cuda {
+namespace tk {
 namespace {
 
 namespace fs = std::filesystem;
@@ -28,6 +29,13 @@ constexpr uintmax_t kTrimsPerFill = 64;
 }  // namespace
 
 std::string digest(const std::string& text) { return c10::sha1(text).str(); }
+
+std::string release_of_library(const void* code) {
+  Dl_info library{.dli_fname = ""};
+  dladdr(code, &library);
+  std::error_code ignored;
+  return std::to_string(fs::file_size(library.dli_fname, ignored));
+}
 
 fs::path DiskCache::default_directory() {
   const auto variable = [](const char* name) {
@@ -91,4 +99,4 @@ void DiskCache::trim() const {
   }
 }
 
-}  // namespace tk::cuda
+}  // namespace tk
