@@ -59,11 +59,11 @@ def test_only_what_the_docs_list_is_changed():
         SNAPSHOTS
         + """
 import tkops
-assert changed() == {"vulkan", "__new__"}, changed()
+assert changed() == {"vulkan"}, changed()
 assert tkops.vulkan.is_available()
 assert "__new__" not in vars(torch.UntypedStorage)
 torch.ones(1, device="vulkan")
-assert changed() == {"vulkan", "__new__", "_tensor_str", "byteswap"}, changed()
+assert changed() == {"vulkan", "__new__", "_tensor_str", "byteswap", "resize_"}, changed()
 assert kernels() == stock_kernels, kernels() - stock_kernels
 """
     )

@@ -3,8 +3,6 @@
 csrc/vulkan/torch_private.cpp has test_backward_works_when_vulkan_starts_after_the_first_one.
 """
 
-import copy
-import inspect
 import pickle
 import pkgutil
 
@@ -82,24 +80,9 @@ def test_amended_functions_keep_their_keywords_and_pickle():
     torch.ones(1, device="vulkan")
     text = torch._tensor_str._tensor_str
     assert text(torch.ones(2), indent=0) == text(self=torch.ones(2), indent=0) == "[1., 1.]"
-    for function in (text, torch.UntypedStorage.__new__, torch.autocast.__new__):
+    for function in (text, torch.UntypedStorage.__new__):
         assert pickle.loads(pickle.dumps(function)) is function
     assert torch.UntypedStorage(3, device="meta").device.type == "meta"
-    assert list(inspect.signature(torch.autocast).parameters)[:3] == [
-        "device_type",
-        "dtype",
-        "enabled",
-    ]
-
-
-def test_autocast_can_be_switched_off_before_vulkan_is_used():
-    run_python("""
-        import warnings, torch, tkops
-        warnings.simplefilter("error")
-        with torch.autocast("cpu"), torch.autocast("vulkan", enabled=False):
-            assert torch.is_autocast_enabled("cpu")
-        assert "libvulkan" not in open("/proc/self/maps").read()
-    """)
 
 
 @needs_vulkan
@@ -111,29 +94,50 @@ def test_a_storages_bytes_are_swapped():
 
 
 @needs_vulkan
-def test_autocast_switched_off_as_a_block_a_decorator_and_compiled():
-    def block(x):
-        with torch.autocast(device_type=x.device.type, enabled=False):
-            return x * 2
-
-    decorated = copy.deepcopy(torch.amp.autocast("vulkan:0", torch.half, False))(lambda x: x * 2)
-    torch.compiler.reset()
-    for function in (block, decorated, torch.compile(block, backend="tkops", fullgraph=True)):
-        assert function(torch.ones(2, device="vulkan")).tolist() == [2, 2]
-
-
-@needs_vulkan
-def test_autocast_switched_on_warns_that_it_is_not():
-    with pytest.warns(UserWarning, match="Vulkan has no autocast.*Disabling autocast") as caught:
-        autocast = torch.autocast("vulkan", dtype=torch.bfloat16)
-    assert caught[0].filename == __file__
-    with autocast:
-        assert (torch.ones(2, device="vulkan") * 2).dtype == torch.float32
-
-
-@needs_vulkan
 def test_printing_takes_no_fallback(monkeypatch):
     monkeypatch.setenv("TK_VULKAN_FALLBACK", "error")
     assert (
         repr(torch.tensor([0.5, 2.0]).to("vulkan")) == "tensor([0.5000, 2.0000], device='vulkan:0')"
     )
+
+
+@needs_vulkan
+def test_a_storage_is_freed_and_regrown():
+    for device in ("vulkan", "cpu"):
+        x = torch.arange(4, dtype=torch.uint8, device=device)
+        storage = x.untyped_storage()
+        assert storage.resize_(9) is storage
+        assert (storage.nbytes(), x.tolist()) == (9, [0, 1, 2, 3])
+        assert storage.resize_(2).cpu().tolist() == [0, 1]
+        assert storage.resize_(0).nbytes() == 0
+        storage.resize_(4)
+        assert x.fill_(7).tolist() == [7] * 4
+        with pytest.raises(RuntimeError):
+            storage.resize_(-1)
+
+
+@needs_vulkan
+def test_type_names():
+    x, on_host = torch.ones(2, device="vulkan").half(), torch.ones(2)
+    assert (x.type(), on_host.type()) == ("torch.vulkan.HalfTensor", "torch.FloatTensor")
+    assert x.type(x.type()) is x
+    for moved in (on_host.type(x.type()), on_host.type_as(x), x.float().type(torch.half)):
+        assert (moved.device, moved.dtype, moved.tolist()) == (x.device, x.dtype, [1, 1])
+    assert x.type(torch.FloatTensor).type() == x.type("torch.FloatTensor").type() == on_host.type()
+    with pytest.raises(ValueError, match="invalid type"):
+        x.type("torch.vulkan.NoTensor")
+
+
+@needs_vulkan
+def test_legacy_new():
+    x = torch.arange(6, dtype=torch.int16).view(2, 3)
+    there = x.to("vulkan")
+    for args in [(), (4,), (4, 5), (torch.Size([4, 5]),), ([4, 5],), ((4, 5),), ([[1], [2]],)]:
+        got, want = there.new(*args), x.new(*args)
+        assert (got.device, got.dtype, got.shape) == (there.device, want.dtype, want.shape)
+        assert not args or type(args[0]) not in (list, tuple) or got.tolist() == want.tolist()
+    for source in (there, there.untyped_storage()):
+        assert there.new(source).data_ptr() == there.data_ptr()
+    for bad in (lambda: there.new(x), lambda: there.new(2, device="cpu"), lambda: there.new("a")):
+        with pytest.raises((TypeError, RuntimeError)):
+            bad()

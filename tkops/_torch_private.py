@@ -2,10 +2,8 @@
 
 import contextlib
 import functools
-import inspect
 import pkgutil
 import threading
-import warnings
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -72,44 +70,32 @@ def add_vulkan_device(module: ModuleType) -> None:
     _C.vulkan_before_first_use(_amend_for_vulkan_tensors)
 
 
-class _VulkanAutocast(torch.autocast):
-    """What ``torch.autocast("vulkan")`` gives. Vulkan has no autocast, so it is always off."""
-
-    def __init__(
-        self,
-        device_type: str,
-        dtype: torch.dtype | None = None,
-        enabled: bool = True,
-        cache_enabled: bool | None = None,
-    ) -> None:
-        if enabled:
-            warnings.warn(
-                "Vulkan has no autocast, so its tensors keep their dtypes; cast them with .to(). "
-                "Disabling autocast.",
-                stacklevel=2,
-            )
-        self.device = device_type
-        self._enabled = False
-
-    def __enter__(self) -> "_VulkanAutocast":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        pass
+def _divert(function: object, handler: Callable[..., Any]) -> None:
+    hide_from_dynamo(handler)
+    _C.vulkan_divert(function, handler)
 
 
-def _new_autocast(cls: type, /, *args: Any, **kwargs: Any) -> Any:
-    device = args[0] if args else kwargs.get("device_type")
-    # Dynamo makes a subclass of PyTorch's own, for which no __init__ follows.
-    is_stock = cls.__module__ == torch.autocast.__module__
-    return object.__new__(_VulkanAutocast if is_stock and _names_vulkan(device) else cls)
+def _on_stand_in(function: Callable[..., Any]) -> Callable[..., Any]:
+    def handler(device_type: str, *args: Any, **kwargs: Any) -> Any:
+        if not _names_vulkan(device_type):
+            return NotImplemented
+        return function(_C.VULKAN_AUTOCAST_DEVICE, *args, **kwargs)
+
+    return handler
 
 
 def _amend_autocast() -> None:
-    """Every method stays PyTorch's own, because TorchScript compiles their source."""
-    # This is what inspect will find for the class, and Dynamo binds arguments by it.
-    vars(_new_autocast).update(__signature__=inspect.signature(torch.autocast.__init__))
-    _set_constructor(torch.autocast, _new_autocast)
+    """``torch.autocast`` stays PyTorch's own. See csrc/dispatch/autocast.h."""
+    for function in (
+        torch.is_autocast_enabled,
+        torch.get_autocast_dtype,
+        torch.set_autocast_dtype,
+        torch._C._is_autocast_available,
+    ):
+        _divert(function, _on_stand_in(function))
+    enable = _on_stand_in(lambda _, enabled: _C.vulkan_set_autocast_enabled(enabled))
+    _divert(torch.set_autocast_enabled, enable)
+    _C.vulkan_clear_autocast_cache_at(torch.clear_autocast_cache)
 
 
 def _amend_for_vulkan_tensors() -> None:
@@ -118,7 +104,11 @@ def _amend_for_vulkan_tensors() -> None:
             _amend_printing()
             _amend_byteswap()
             _amend_profiler()
-            _set_constructor(torch.UntypedStorage, _new_storage)
+            _amend_storage_resizing()
+            _amend_fused_optimizers()
+            _divert(torch._C.TensorBase.type, _type)
+            _divert(torch._C.TensorBase.new, _new)
+            torch.UntypedStorage.__new__ = staticmethod(_new_storage)  # type: ignore
 
 
 def _amend_printing() -> None:
@@ -163,6 +153,60 @@ def _amend_profiler() -> None:
     setattr(torch.autograd.profiler.profile, stock.__name__, parse)
 
 
+def _amend_storage_resizing() -> None:
+    """PyTorch's knows each device by name."""
+
+    def resize_(self: torch.UntypedStorage, size: int) -> torch.UntypedStorage:
+        if not _names_vulkan(self.device):
+            return torch._C.StorageBase.resize_(self, size)  # type: ignore[attr-defined,no-any-return]
+        _C.vulkan_resize_storage(self, size)
+        return self
+
+    setattr(torch.UntypedStorage, resize_.__name__, resize_)
+
+
+def _amend_fused_optimizers() -> None:
+    module: Any = pkgutil.resolve_name("torch.optim.optimizer:")
+    stock = module._get_fused_kernels_supported_devices
+    module._get_fused_kernels_supported_devices = lambda: [*stock(), "vulkan"]
+
+
+_TYPE_PREFIX = "torch.vulkan."
+
+
+def _type(self: torch.Tensor, dtype: Any = None, non_blocking: bool = False, **kwargs: Any) -> Any:
+    """``Tensor.type``, with names such as ``torch.vulkan.FloatTensor``."""
+    if dtype is None:
+        on_host = torch.empty(0, dtype=self.dtype, device="cpu")
+        return on_host.type().replace("torch.", _TYPE_PREFIX)
+    if not isinstance(dtype, str) or not dtype.startswith(_TYPE_PREFIX):
+        return NotImplemented
+    like = torch.empty(0, device="cpu").type(dtype.replace(_TYPE_PREFIX, "torch."))
+    device = self.device if self.is_vulkan else "vulkan"
+    return self.to(device, like.dtype, non_blocking, **kwargs)
+
+
+def _new(self: torch.Tensor, *args: Any, device: Any = None, **kwargs: Any) -> Any:
+    """``Tensor.new``, of sizes, of data, or over the memory of a tensor or a storage."""
+    if not self.is_vulkan:
+        return NotImplemented
+    if device is not None and not _names_vulkan(device):
+        raise RuntimeError(f"legacy constructor expects device type: vulkan but got {device}")
+    if len(args) == 1 and (torch.is_tensor(args[0]) or torch.is_storage(args[0])):
+        if not _names_vulkan(args[0].device) or getattr(args[0], "dtype", self.dtype) != self.dtype:
+            raise TypeError(f"expected a {self.type()} or its storage")
+        return args[0].view_as(args[0]) if torch.is_tensor(args[0]) else _over(args[0], self.dtype)
+    # PyTorch tells sizes from data, and data alone has values to bring along.
+    on_host = torch.empty(0, dtype=self.dtype, device="cpu").new(*args, **kwargs)
+    result = self.new_empty(on_host.shape, device=device)
+    has_values = len(args) == 1 and hasattr(args[0], "__len__") and type(args[0]) is not torch.Size
+    return result.copy_(on_host) if has_values else result
+
+
+def _over(storage: Any, dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage)
+
+
 def _new_storage(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     """PyTorch's constructor rejects the device, and a storage's ``clone`` and ``to`` call it."""
     stock: Callable[..., Any] = super(torch.UntypedStorage, cls).__new__
@@ -172,10 +216,6 @@ def _new_storage(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
         return stock(cls, *args).to(device=kwargs["device"])
     size = args[0] if args else 0
     return torch.empty(size, dtype=torch.uint8, device=kwargs["device"]).untyped_storage()
-
-
-def _set_constructor(kind: Any, new: Callable[..., Any]) -> None:
-    kind.__new__ = staticmethod(new)
 
 
 def _names_vulkan(device: object) -> bool:

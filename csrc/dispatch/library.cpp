@@ -4,6 +4,7 @@
 #include <ATen/core/PythonFallbackKernel.h>
 #include <torch/csrc/autograd/variable.h>
 
+#include "dispatch/autocast.h"
 #include "dispatch/boxed.h"
 #include "dispatch/fusion_scope.h"
 #include "dispatch/run.h"
@@ -128,6 +129,8 @@ void define(torch::Library& library, const Overload& overload) {
   for (const DispatchKey key : {DispatchKey::AutocastCPU, DispatchKey::AutocastCUDA}) {
     if (overload.twin.hasKernelForDispatchKey(key)) on(key, through_twin);
   }
+  if (overload.twin.hasKernelForDispatchKey(DispatchKey::AutocastCUDA))
+    on(kAutocastKey, through_twin);
   // The back end kernels see to these themselves.
   for (const DispatchKey key :
        {DispatchKey::Conjugate, DispatchKey::Negative, kWatchKey, kCatchKey}) {

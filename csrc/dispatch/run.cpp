@@ -50,7 +50,8 @@ void run(std::shared_ptr<Call> call, c10::Stack& stack) {
   const Overload& overload = *call->overload;
   const ArgumentList arguments = overload.arguments(stack);
   for (const c10::IValue& output : overload.outputs(arguments)) Tripwire::trip(output.toTensor());
-  for (const int argument : call->updated) Tripwire::trip(arguments[argument].toTensor());
+  for (const int argument : call->updated)
+    for_each_tensor(arguments[argument], [](const at::Tensor& tensor) { Tripwire::trip(tensor); });
   if (call->device.is_cpu()) return run_reference(overload, stack);
   const OnDevice on_device(call->device);
   Backend& backend = *backend_for(call->device);

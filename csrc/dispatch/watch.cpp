@@ -5,6 +5,7 @@
 #include <ATen/SavedTensorHooks.h>
 #include <torch/csrc/autograd/function.h>
 
+#include "dispatch/autocast.h"
 #include "dispatch/boxed.h"
 #include "dispatch/fusion_scope.h"
 #include "dispatch/run.h"
@@ -105,7 +106,7 @@ void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* 
   keys = keys.remove(kCatchKey) & after(kWatchKey);
   static constexpr c10::DispatchKeySet kPassable{DispatchKey::Conjugate, DispatchKey::Negative,
                                                  DispatchKey::AutocastCPU,
-                                                 DispatchKey::AutocastCUDA};
+                                                 DispatchKey::AutocastCUDA, kAutocastKey};
   const c10::DispatchKeySet extra = unusual(keys);
   if (FusionScope::recording() == nullptr || (extra.raw_repr() & ~kPassable.raw_repr()) != 0) {
     return run_outside(op, keys, *stack);

@@ -6,6 +6,7 @@
 
 #include "engine/keys.h"
 #include "ops/overlap.h"
+#include "ops/tensors_in.h"
 
 namespace tk {
 namespace {
@@ -68,7 +69,9 @@ void execute(std::shared_ptr<Call> call, c10::Stack& stack, Backend& backend) {
   c10::SmallVector<const void*, 16> buffers(arguments.size());
   for (const at::Tensor& result : results)
     buffers.push_back(result.defined() ? result.mutable_data_ptr() : nullptr);
-  for (const int argument : call->updated) arguments[argument].toTensor().mutable_data_ptr();
+  for (const int argument : call->updated)
+    for_each_tensor(arguments[argument],
+                    [](const at::Tensor& tensor) { tensor.mutable_data_ptr(); });
   for (size_t index = 0; index < arguments.size(); ++index) {
     buffers[index] = data_of(arguments[index]);
     if (!holds_tensors(arguments[index])) continue;

@@ -211,10 +211,18 @@ View Formula::temporary(ScalarType dtype, c10::IntArrayRef sizes) {
 }
 
 void Formula::note_written(const View& view) {
-  if (view.buffer < 0 || view.buffer >= std::ssize(arguments_)) return;
+  int argument = view.buffer;
+  if (argument >= std::ssize(arguments_)) {
+    // A result, or an item of a list, which counts as the whole list.
+    int64_t item = argument - std::ssize(arguments_) - result_count();
+    for (argument = -1; item >= 0;) {
+      if (holds_tensors(arguments_[++argument])) item -= std::ssize(items(argument));
+    }
+  }
+  if (argument < 0) return;
   check(!view.is_zero, "ZeroTensors are immutable; write to a clone()");
-  if (std::ranges::find(call_.updated, view.buffer) == call_.updated.end())
-    call_.updated.push_back(view.buffer);
+  if (std::ranges::find(call_.updated, argument) == call_.updated.end())
+    call_.updated.push_back(argument);
 }
 
 void Formula::write(const View& view, Value value) {
@@ -222,8 +230,9 @@ void Formula::write(const View& view, Value value) {
   Operand operand = operand_of(view);
   const int number = view.buffer - static_cast<int>(arguments_.size());
   const std::optional<Axes> axes = axes_in(view, program().sizes.size());
-  call_.splices &= number >= 0 && axes && !call_.results[number].axes;
-  if (number >= 0) call_.results[number].axes = axes;
+  const bool is_result = number >= 0 && number < result_count();
+  call_.splices &= is_result && axes && !call_.results[number].axes;
+  if (is_result) call_.results[number].axes = axes;
   if (row_length_ == 0 && view.numel() == 0) return;
   const Value stored = resolve(cast(value, view.dtype), view);
   program().add_output(static_cast<int>(stored), std::move(operand));

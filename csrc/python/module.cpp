@@ -1,20 +1,23 @@
 // tkops._C. Its types are in tkops/_C.pyi.
 
 #include <pybind11/stl.h>
+#include <torch/csrc/DynamicTypes.h>
 #include <torch/csrc/Exceptions.h>
 
 #include "dispatch/accelerate.h"
+#include "dispatch/autocast.h"
 #include "dispatch/fusion_scope.h"
 #include "dispatch/run.h"
-#include "python/chain_ends.h"
 #include "python/decomposer.h"
 #include "python/fast_call.h"
 #include "python/forwarder.h"
 #include "python/generator.h"
+#include "python/hooks.h"
 #include "vulkan/exit.h"
 #include "vulkan/first_use.h"
 #include "vulkan/profiler.h"
 #include "vulkan/runtime.h"
+#include "vulkan/tensors.h"
 
 namespace tk::python {
 namespace {
@@ -71,6 +74,14 @@ void before_first_vulkan_use(py::function function) {
   });
 }
 
+void resize_storage(const py::object& storage, int64_t bytes) {
+  TORCH_CHECK(bytes >= 0, "a storage cannot be resized to ", bytes, " bytes");
+  const c10::Storage unpacked = torch::createStorage(storage.ptr());
+  const py::gil_scoped_release release;
+  FusionScope::end_chain("resize_ gives out memory");
+  vulkan::resize_storage(unpacked, bytes);
+}
+
 void bind_vulkan(py::module_& module) {
   Py_AtExit(vulkan::watch_for_exit);  // in case another thread than the main one imported tkops
   py::class_<vulkan::Features>(module, "VulkanProperties")
@@ -84,6 +95,11 @@ void bind_vulkan(py::module_& module) {
   module.def("vulkan_before_first_use", before_first_vulkan_use);
   module.def("vulkan_decompose_with", decompose_with);
   module.def("vulkan_accept_generators", accept_vulkan_generators);
+  module.def("vulkan_divert", divert_for_vulkan);
+  module.def("vulkan_set_autocast_enabled", set_vulkan_autocast_enabled);
+  module.def("vulkan_clear_autocast_cache_at", clear_autocast_cache_at);
+  module.attr("VULKAN_AUTOCAST_DEVICE") = c10::DeviceTypeName(kAutocastDevice, /*lower_case=*/true);
+  module.def("vulkan_resize_storage", resize_storage);
   module.def("vulkan_problem", vulkan::problem, ReleaseGil());
   module.def("vulkan_properties", vulkan::features, ReleaseGil());
   module.def("vulkan_current_device", [] { return +vulkan::current_device(); });

@@ -1,5 +1,7 @@
 // What makes Vulkan a PyTorch device: an allocator, and strided tensors with their views.
 
+#include "vulkan/tensors.h"
+
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/native/Resize.h>
@@ -75,14 +77,7 @@ void reshape_storage(const at::Tensor& self, c10::IntArrayRef sizes, c10::IntArr
   at::detail::check_size_nonnegative(sizes);
   const c10::Storage& storage = self.storage();
   const size_t bytes = at::detail::computeStorageNbytes(sizes, strides, self.itemsize(), offset);
-  if (bytes > storage.nbytes()) {
-    TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
-    const c10::DeviceIndex index = storage.device().index();
-    c10::DataPtr grown = backend(index).allocator().allocate(bytes);
-    copy_bytes(index, grown.get(), storage.data(), storage.nbytes());
-    storage.set_data_ptr_noswap(std::move(grown));
-    storage.set_nbytes(bytes);
-  }
+  if (bytes > storage.nbytes()) resize_storage(storage, bytes);
   self.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides, offset);
 }
 
@@ -122,6 +117,15 @@ bool has_compatible_shallow_copy_type(const at::Tensor& self, const at::Tensor& 
 }
 
 }  // namespace
+
+void resize_storage(const c10::Storage& storage, size_t bytes) {
+  TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+  const c10::DeviceIndex index = storage.device().index();
+  c10::DataPtr moved = backend(index).allocator().allocate(bytes);
+  copy_bytes(index, moved.get(), storage.data(), std::min(bytes, storage.nbytes()));
+  storage.set_data_ptr_noswap(std::move(moved));
+  storage.set_nbytes(bytes);
+}
 
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   static CurrentAllocator allocator;

@@ -43,6 +43,7 @@ Rows sorting_rows();
 Rows searching_rows();
 Rows mask_rows();
 Rows assertion_rows();
+Rows optimizer_rows();
 Rows gathering_rows();
 Rows scattering_rows();
 
@@ -74,6 +75,7 @@ inline constexpr std::array kSections{
     searching_rows,
     mask_rows,
     assertion_rows,
+    optimizer_rows,
     gathering_rows,
     scattering_rows,
 };
