@@ -24,6 +24,7 @@ from support import (
     strided,
     tk,
     whole,
+    with_test_layer,
 )
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -74,9 +75,23 @@ class TestTensors:
         assert_same(whole(here), whole(target))
         assert_same(random((3,)).fill_(2).to(V)._neg_view().cpu(), torch.full((3,), -2.0))
 
-    def test_a_transfer_larger_than_the_staging_ring(self):
-        x = torch.arange(12_000_003, dtype=torch.int32)
-        assert torch.equal(x.to(V).cpu(), x)
+    @pytest.mark.parametrize("kind", [1, 2], ids=["integrated", "discrete"])
+    def test_large_transfers_keep_their_place_in_the_queue(self, kind):
+        run_python(
+            """
+            import torch, tkops
+            x = torch.arange(12_000_003, dtype=torch.int32)  # more than the staging ring holds
+            there = x.to("vulkan")
+            negated = -there
+            there.copy_(x + 1)
+            assert torch.equal(negated[5:].cpu(), -x[5:])
+            there[3:100_000].copy_(x[3:100_000])
+            x[:3] += 1
+            x[100_000:] += 1
+            assert torch.equal(there.cpu(), x)
+            """,
+            **with_test_layer(kinds=kind),
+        )
 
     def test_the_source_may_change_as_soon_as_an_upload_returns(self):
         x = torch.zeros(1000)

@@ -68,7 +68,7 @@ def test_a_profile_has_kernels_under_their_operators(tmp_path):
     with profile(activities=[ProfilerActivity.CPU]) as recorded:
         for _ in range(3):
             x.sin().backward(x.detach())
-        x.cpu()
+        x[:9].cpu()
     x.sin()
     rows = {row.key: row for row in recorded.key_averages()}
     assert rows["tk_map_sin"].count == 3

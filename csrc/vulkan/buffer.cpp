@@ -8,6 +8,8 @@ namespace {
 using Usage = vk::BufferUsageFlagBits;
 using Property = vk::MemoryPropertyFlagBits;
 
+constexpr auto kMappable = Property::eHostVisible | Property::eHostCoherent;
+
 struct Needs {
   vk::BufferUsageFlags usage;
   vk::MemoryPropertyFlags required;
@@ -16,14 +18,14 @@ struct Needs {
 
 Needs needs_of(Buffer::Role role) {
   const auto transfers = Usage::eTransferSrc | Usage::eTransferDst;
-  const auto mappable = Property::eHostVisible | Property::eHostCoherent;
   switch (role) {
     case Buffer::Role::kStaging:
-      return {transfers, mappable, Property::eHostCached};
+      return {transfers, kMappable, Property::eHostCached};
     case Buffer::Role::kArguments:
-      return {Usage::eUniformBuffer, mappable, Property::eDeviceLocal};
+      return {Usage::eUniformBuffer, kMappable, Property::eDeviceLocal};
     case Buffer::Role::kFaults:
-      return {Usage::eStorageBuffer | Usage::eShaderDeviceAddress, mappable, Property::eHostCached};
+      return {Usage::eStorageBuffer | Usage::eShaderDeviceAddress, kMappable,
+              Property::eHostCached};
     default:
       return {transfers | Usage::eStorageBuffer | Usage::eShaderDeviceAddress,
               {},
@@ -49,6 +51,20 @@ uint32_t tensor_heap(const vk::PhysicalDeviceMemoryProperties& memory) {
       .heapIndex;
 }
 
+// Where the device's memory is the host's, tensors go in a part of their heap that can be mapped.
+std::optional<uint32_t> unified_type(const vk::PhysicalDeviceMemoryProperties& memory,
+                                     uint32_t allowed) {
+  for (const auto wanted : {kMappable | Property::eHostCached, kMappable}) {
+    for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
+      const auto [flags, heap] = memory.memoryTypes.at(type);
+      if (((allowed >> type) & 1U) != 0 && heap == tensor_heap(memory) &&
+          (flags & wanted) == wanted)
+        return type;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Buffer::Buffer(const Adapter& adapter, const vk::raii::Device& device, uint64_t bytes, Role role)
@@ -59,15 +75,22 @@ Buffer::Buffer(const Adapter& adapter, const vk::raii::Device& device, uint64_t 
   const vk::MemoryRequirements requirements = buffer_.getMemoryRequirements();
   const vk::MemoryAllocateFlagsInfo addressable{.flags =
                                                     vk::MemoryAllocateFlagBits::eDeviceAddress};
+  const auto memory = adapter.handle.getMemoryProperties();
+  const bool is_host_memory =
+      adapter.features.kind == "integrated" || adapter.features.kind == "software";
+  const std::optional<uint32_t> unified = role == Role::kTensors && is_host_memory
+                                              ? unified_type(memory, requirements.memoryTypeBits)
+                                              : std::nullopt;
+  const uint32_t type = unified.value_or(memory_type(memory, requirements.memoryTypeBits, needs));
+  is_cached_ = static_cast<bool>(memory.memoryTypes.at(type).propertyFlags & Property::eHostCached);
   memory_ = vk::raii::DeviceMemory(
-      device,
-      vk::MemoryAllocateInfo{.pNext = has_address ? &addressable : nullptr,
-                             .allocationSize = requirements.size,
-                             .memoryTypeIndex = memory_type(adapter.handle.getMemoryProperties(),
-                                                            requirements.memoryTypeBits, needs)});
+      device, vk::MemoryAllocateInfo{.pNext = has_address ? &addressable : nullptr,
+                                     .allocationSize = requirements.size,
+                                     .memoryTypeIndex = type});
   buffer_.bindMemory(*memory_, 0);
   if (has_address) address_ = device.getBufferAddress({.buffer = *buffer_});
-  if (role != Role::kTensors) mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, bytes));
+  if (role != Role::kTensors || unified)
+    mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, bytes));
 }
 
 uint64_t tensor_heap_bytes(const vk::raii::PhysicalDevice& device) {

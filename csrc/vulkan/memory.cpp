@@ -107,7 +107,10 @@ void Memory::copy_data(void* to, const void* from, size_t bytes) const {
 Place Memory::place_of(uint64_t address) const {
   const std::scoped_lock lock(mutex_);
   const auto& [start, block] = *std::prev(blocks_.upper_bound(address));
-  return {.buffer = block.handle(), .offset = address - start};
+  return {.buffer = block.handle(),
+          .offset = address - start,
+          .mapped = block.mapped() != nullptr ? block.mapped() + (address - start) : nullptr,
+          .is_cached = block.is_cached()};
 }
 
 MemoryUse Memory::use() const {

@@ -159,6 +159,20 @@ Queue::Ticket Queue::transfer(Place staging, Place tensor, const Use& use,
   return ticket;
 }
 
+void Queue::show_to_host() {
+  {
+    const std::scoped_lock lock(mutex_);
+    const vk::MemoryBarrier barrier{
+        .srcAccessMask = AccessBit::eShaderWrite | AccessBit::eTransferWrite,
+        .dstAccessMask = AccessBit::eHostRead};
+    begin_command({}, 0, nullptr)
+        .pipelineBarrier(Stage::eComputeShader | Stage::eTransfer, Stage::eHost, {}, barrier, {},
+                         {});
+    end_command();
+  }
+  synchronize();
+}
+
 std::shared_ptr<Interval> Queue::mark() {
   auto interval = std::make_shared<Interval>();
   const std::scoped_lock lock(mutex_);
@@ -239,9 +253,10 @@ bool Queue::has_finished(Ticket ticket) {
   return finished_.getCounterValue() >= ticket;
 }
 
-Queue::Ticket Queue::last_ticket() {
+bool Queue::is_idle() {
   const std::scoped_lock lock(mutex_);
-  return last_ticket_locked();
+  check_alive();
+  return finished_.getCounterValue() >= last_ticket_locked();
 }
 
 void Queue::synchronize() {

@@ -35,6 +35,9 @@ class Queue {
   /// the host may touch the staging buffer again.
   Ticket transfer(Place staging, Place tensor, const Use& use, std::shared_ptr<Interval> timed);
 
+  /// Waits until the host may read all that has been written so far to mapped memory.
+  void show_to_host();
+
   /// Times a command that does nothing.
   std::shared_ptr<Interval> mark();
   [[nodiscard]] const Clock& clock() const { return stopwatch_.clock(); }
@@ -48,8 +51,8 @@ class Queue {
   void wait(Ticket ticket);
   /// Starts the batch if need be, and does not wait.
   bool has_finished(Ticket ticket);
-  /// Of the last batch that has any command.
-  Ticket last_ticket();
+  /// Whether all commands have finished. It starts none.
+  bool is_idle();
   void synchronize();
   /// As synchronize(), but leaves alone what is only recorded.
   void wait_for_submitted();

@@ -251,7 +251,9 @@ uint64_t free_memory(c10::DeviceIndex index) {
 bool is_idle(c10::DeviceIndex index) {
   const DriverCall call;
   Device* const open = device_if_open(index);
-  return open == nullptr || open->queue().has_finished(open->queue().last_ticket());
+  if (open == nullptr) return true;
+  open->queue().submit();
+  return open->queue().is_idle();
 }
 
 void reset_memory_peaks(c10::DeviceIndex index) {

@@ -19,6 +19,9 @@ void copy_on_host(std::byte* to, const std::byte* from, uint64_t bytes) {
       [&](int64_t begin, int64_t end) { std::memcpy(to + begin, from + begin, end - begin); });
 }
 
+// A smaller copy stays in the caches, so its detour through a slot costs next to nothing.
+constexpr uint64_t kLeastDirectBytes = 64 * 1024;
+
 }  // namespace
 
 Staging::Staging(const Adapter& adapter, const vk::raii::Device& device, Queue& queue,
@@ -48,6 +51,11 @@ Queue::Ticket Staging::transfer(uint64_t offset, const Use& use) {
 }
 
 void Staging::upload(uint64_t to, const std::byte* from, uint64_t bytes) {
+  if (bytes >= kLeastDirectBytes) {
+    // Queued work may still use the memory, and then a slot lets the caller go on.
+    std::byte* const mapped = memory_.place_of(to).mapped;
+    if (mapped != nullptr && queue_.is_idle()) return copy_on_host(mapped, from, bytes);
+  }
   const std::scoped_lock lock(mutex_);
   for (uint64_t done = 0; done < bytes; done += kSlotBytes) {
     const uint64_t piece = std::min(kSlotBytes, bytes - done);
@@ -58,6 +66,12 @@ void Staging::upload(uint64_t to, const std::byte* from, uint64_t bytes) {
 }
 
 void Staging::download(std::byte* to, uint64_t from, uint64_t bytes) {
+  if (bytes >= kLeastDirectBytes) {
+    if (const Place place = memory_.place_of(from); place.mapped != nullptr && place.is_cached) {
+      queue_.show_to_host();
+      return copy_on_host(to, place.mapped, bytes);
+    }
+  }
   const std::scoped_lock lock(mutex_);
   std::deque<std::pair<Queue::Ticket, uint64_t>> in_flight;
   for (uint64_t asked = 0, done = 0; done < bytes; done += kSlotBytes) {

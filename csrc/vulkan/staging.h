@@ -5,7 +5,8 @@
 namespace tk::vulkan {
 
 /// Moves bytes between the host and a device through a ring of mapped slots, so that the host
-/// copies one piece while the device copies another. Thread-safe.
+/// copies one piece while the device copies another. Tensors in mapped memory are copied directly.
+/// Thread-safe.
 class Staging {
  public:
   Staging(const Adapter& adapter, const vk::raii::Device& device, Queue& queue,
