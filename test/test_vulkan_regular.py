@@ -20,6 +20,11 @@ def padded(mode, *amounts):
     return lambda x: F.pad(x, amounts, mode)
 
 
+def sampled(mode, padding, shape):
+    grid = torch.rand(shape, generator=torch.Generator().manual_seed(0)) * 7 - 3.5
+    return lambda x: F.grid_sample(x, grid.to(x.device), mode, padding, align_corners=False)
+
+
 IMAGE, VOLUME = (2, 5, 19, 23), (1, 4, 7, 9, 11)
 LAST = {3: (0, 2, 1), 4: (0, 2, 3, 1), 5: (0, 2, 3, 4, 1)}
 
@@ -55,6 +60,17 @@ BLENDS = {
     "bilinear_aligned": (resized("bilinear", size=(5, 200), align_corners=True), IMAGE),
     "trilinear": (resized("trilinear", size=(14, 9, 4)), VOLUME),
     "bicubic": (resized("bicubic", size=(61, 10)), IMAGE),
+    "antialiased": (resized("bilinear", size=(40, 5), antialias=True), IMAGE),
+    "antialiased_cubic": (
+        resized("bicubic", scale_factor=(1, 0.013), antialias=True),
+        (1, 2, 3, 999),
+    ),
+    "antialiased_aligned": (
+        resized("bilinear", size=(1, 99), antialias=True, align_corners=True),
+        IMAGE,
+    ),
+    "grid": (sampled("bilinear", "reflection", (2, 30, 40, 2)), IMAGE),
+    "grid_volume": (sampled("nearest", "border", (1, 3, 1, 50, 3)), VOLUME),
     "col2im": (lambda x: F.fold(x, (19, 23), (4, 2), (1, 6), 1, (2, 1)), (2, 24, 171)),
 }
 
@@ -96,6 +112,14 @@ def test_float64_is_interpolated_in_float64():
     function = resized("bilinear", size=(4, 3001))
     for got, want in zip(*(with_gradient(function, move(x, d)) for d in (V, "cpu")), strict=True):
         torch.testing.assert_close(got.cpu(), want, rtol=0, atol=1e-11)
+
+
+def test_a_wild_grid_reads_nothing():
+    x = torch.full((1, 1, 3, 3), torch.inf, device=V, requires_grad=True)
+    wild = torch.tensor([torch.nan, torch.inf, -torch.inf, 1e30], device=V)
+    y = F.grid_sample(x, wild.view(1, 1, 4, 1).expand(1, 1, 4, 2), align_corners=False)
+    y.sum().backward()
+    assert y.count_nonzero().item() == x.grad.count_nonzero().item() == 0
 
 
 def test_16_bit_gradients_are_rounded_once():

@@ -9,16 +9,20 @@
 #include <ATen/ops/_unique2_ops.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/bincount_ops.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
+#include <ATen/ops/histc_ops.h>
 #include <ATen/ops/index_select.h>
 #include <ATen/ops/ne.h>
 #include <ATen/ops/nonzero_static.h>
 #include <ATen/ops/searchsorted.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/unique_consecutive_ops.h>
 #include <torch/library.h>
 
 #include "dispatch/fallback.h"
 #include "engine/source.h"
+#include "ops/numbers.h"
 
 namespace tk {
 namespace {
@@ -41,6 +45,12 @@ Tensor longs_beside(const Tensor& tensor, c10::IntArrayRef sizes) {
 
 // Of a 1-D tensor, each element less the one before it.
 Tensor steps_of(const Tensor& line) { return line.slice(0, 1).sub(line.slice(0, 0, -1)); }
+
+// How often each number below `bins` is in a sorted tensor.
+Tensor counts_of(const Tensor& sorted, int64_t bins) {
+  return steps_of(
+      at::searchsorted(sorted, at::arange(bins + 1, sorted.options().dtype(at::kLong))));
+}
 
 Tensor& nonzero_out(const Tensor& self, Tensor& out) {
   TORCH_CHECK(out.scalar_type() == at::kLong,
@@ -146,7 +156,33 @@ Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights, c10::S
   TORCH_CHECK(most < INT64_MAX - 1, "bincount(): maximum value of input overflowed: it is ", most);
   bins = std::max(bins, most + 1);
   TORCH_CHECK(bins < INT64_MAX, "bincount(): minlength is too large: it is ", bins);
-  return steps_of(at::searchsorted(sorted, at::arange(bins + 1, self.options().dtype(at::kLong))));
+  return counts_of(sorted, bins);
+}
+
+// As on CUDA, it takes integers too. Only equal bounds, which stand for the data's, make it wait.
+Tensor histc(const Tensor& self, int64_t bins, const c10::Scalar& min, const c10::Scalar& max) {
+  if (!is_real(self) || self.scalar_type() == at::kBool)
+    return OnHost<at::_ops::histc>::call(self, bins, min, max);
+  TORCH_CHECK(bins > 0, "histc(): bins must be > 0, but is ", bins);
+  const bool is_float = self.is_floating_point();
+  const Tensor values = self.flatten().to(is_float ? wide(self.scalar_type()) : at::kLong);
+  Tensor range = at::empty({2}, values.scalar_type());
+  range[0] = min;
+  range[1] = max;
+  if (range[0].equal(range[1]) && values.numel() > 0)
+    range = at::stack({values.min(), values.max()}).cpu();
+  if (range[0].equal(range[1])) range.add_(at::arange(-1, 2, 2));
+  const c10::Scalar low = range[0].item();
+  const c10::Scalar high = range[1].item();
+  TORCH_CHECK(range.isfinite().all().item<bool>() && low.toDouble() < high.toDouble(),
+              "histc(): max must be larger than min, and both finite, but the range is [", low,
+              ", ", high, "]");
+  const Tensor places = values.sub(low).mul_(bins).div_(range[1].sub(range[0]).item(), "trunc");
+  const Tensor sorted = std::get<0>(places.clamp_max_(bins - 1)
+                                        .where(values.ge(low).logical_and_(values.le(high)), -1)
+                                        .to(at::kLong)
+                                        .sort());
+  return counts_of(sorted, bins).to(self.scalar_type());
 }
 
 Tensor repeat_interleave(const Tensor& repeats, std::optional<int64_t> output_size) {
@@ -179,6 +215,7 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   m.impl("_unique", unique);
   m.impl("_unique2", unique_with_counts);
   m.impl("bincount", bincount);
+  m.impl("histc", histc);
   m.impl("repeat_interleave.Tensor", repeat_interleave);
 }
 

@@ -1,10 +1,10 @@
-// The upsample_ operators, which also shrink, in any number of dims. Those that antialias are not
-// here.
+// The upsample_ operators, which also shrink, in any number of dims.
 
 #include <algorithm>
 #include <cmath>
 
 #include "ops/layout.h"
+#include "ops/meanings/antialias.h"
 #include "ops/meanings/resample.h"
 #include "ops/meanings/sections.h"
 
@@ -15,18 +15,6 @@ enum class Mode : uint8_t { kNearest, kNearestExact, kLinear, kCubic };
 using enum Mode;
 
 constexpr bool is_nearest(Mode mode) { return mode == kNearest || mode == kNearestExact; }
-
-// Keys' cubic, at a distance of up to 1 and at one from 1 to 2.
-constexpr double kCubicSlope = -0.75;
-
-Expression near_weight(const Expression& x) {
-  return (((x * (kCubicSlope + 2)) - (kCubicSlope + 3)) * x * x) + 1;
-}
-
-Expression far_weight(const Expression& x) {
-  return (((((x * kCubicSlope) - (5 * kCubicSlope)) * x) + (8 * kCubicSlope)) * x) -
-         (4 * kCubicSlope);
-}
 
 // Along one dim, output o lies at scale * (o + output_centre) - input_centre among the inputs. That
 // is rounded as PyTorch rounds it, in `real`, since the nearest input may hang on the last bit.
@@ -58,10 +46,11 @@ struct Grid {
     const Expression past = position - below;
     const Expression rest = -past + 1;
     if (mode == kLinear) return {{input(0), rest}, {input(1), past}};
-    return {{input(-1), far_weight(past + 1)},
-            {input(0), near_weight(past)},
-            {input(1), near_weight(rest)},
-            {input(2), far_weight(rest + 1)}};
+    constexpr Cubic kFilter;
+    return {{input(-1), kFilter.far(past + 1)},
+            {input(0), kFilter.near(past)},
+            {input(1), kFilter.near(rest)},
+            {input(2), kFilter.far(rest + 1)}};
   }
 
   // Outputs for each input. More than all of them would make no difference.
@@ -124,16 +113,34 @@ DimVector interpolated(const Formula& f, int dims, c10::IntArrayRef sizes) {
   return all;
 }
 
+Grid grid_along(const Formula& f, Mode mode, c10::IntArrayRef from, c10::IntArrayRef to,
+                int64_t dim) {
+  constexpr std::array kFactors{"scales_d", "scales_h", "scales_w"};
+  const int64_t rank = std::ssize(from);
+  const double factor = f.option(rank == 3 ? "scales" : kFactors.at(dim + 3 - rank), 0.0);
+  return grid_of(f, mode, from[dim], to[dim], factor);
+}
+
+bool antialiases(const Formula& f) { return f.name().contains("_aa"); }
+
+std::vector<Filtered> filters(const Formula& f, Mode mode, c10::IntArrayRef from,
+                              c10::IntArrayRef to) {
+  std::vector<Filtered> dims;
+  for (int64_t dim = 2; dim < std::ssize(from) && from != to; ++dim) {
+    const double scale = grid_along(f, mode, from, to, dim).scale;
+    if (from[dim] != to[dim] || scale != 1) dims.push_back({dim, scale, mode == kCubic});
+  }
+  return dims;
+}
+
 // PyTorch's CUDA kernels that blend ignore the scales if no size changes. Its nearest modes in two
 // dims ignore that of each dim that keeps its size.
 Resamplings resamplings(const Formula& f, Mode mode, c10::IntArrayRef from, c10::IntArrayRef to) {
-  constexpr std::array kFactors{"scales_d", "scales_h", "scales_w"};
   const int64_t rank = std::ssize(from);
   Resamplings dims;
   if (!is_nearest(mode) && from == to) return dims;
   for (int64_t dim = 2; dim < rank; ++dim) {
-    const double factor = f.option(rank == 3 ? "scales" : kFactors.at(dim + 3 - rank), 0.0);
-    const Grid grid = grid_of(f, mode, from[dim], to[dim], factor);
+    const Grid grid = grid_along(f, mode, from, to, dim);
     if (is_nearest(mode) && from[dim] == to[dim] && (rank == 4 || grid.scale == 1)) continue;
     dims.push_back({.dim = dim,
                     .taps = [grid](Expression output) { return grid.taps(output); },
@@ -160,8 +167,10 @@ void interpolate(Formula& f) {
   if (self.dtype != at::kByte) f.require(self.dtype, kReals);
   if (self.dtype == at::kByte && !is_nearest(kMode))
     f.refuse("only PyTorch's CPU kernel blends uint8, with fixed-point weights");
-  resample(f, self, result_like_first(f, sizes, /*keeps_format=*/true),
-           resamplings(f, kMode, self.sizes, sizes));
+  const View result = result_like_first(f, sizes, /*keeps_format=*/true);
+  if (antialiases(f))
+    return antialias(f, self, result, filters(f, kMode, self.sizes, sizes), /*is_gradient=*/false);
+  resample(f, self, result, resamplings(f, kMode, self.sizes, sizes));
 }
 
 template <Mode kMode, int kDims>
@@ -172,6 +181,10 @@ void interpolate_backward(Formula& f) {
   f.check(gradient.sizes == expected, "Expected grad_output to have the same shape as output, ",
           c10::IntArrayRef(expected), ", but got ", c10::IntArrayRef(gradient.sizes));
   f.require(gradient.dtype, kReals);
+  if (antialiases(f)) {
+    return antialias(f, gradient, result_like_first(f, sizes, /*keeps_format=*/false),
+                     filters(f, kMode, sizes, gradient.sizes), /*is_gradient=*/true);
+  }
   const bool keeps_format = kMode == kLinear || (is_nearest(kMode) && kDims == 2);
   resample_backward(f, gradient, result_like_first(f, sizes, keeps_format),
                     resamplings(f, kMode, sizes, gradient.sizes));
@@ -200,6 +213,8 @@ Rows interpolation_rows() {
   add_rows<kLinear, 2>(rows, "upsample_bilinear2d", "upsample_bilinear2d_backward");
   add_rows<kLinear, 3>(rows, "upsample_trilinear3d", "upsample_trilinear3d_backward");
   add_rows<kCubic, 2>(rows, "upsample_bicubic2d", "upsample_bicubic2d_backward");
+  add_rows<kLinear, 2>(rows, "_upsample_bilinear2d_aa", "_upsample_bilinear2d_aa_backward");
+  add_rows<kCubic, 2>(rows, "_upsample_bicubic2d_aa", "_upsample_bicubic2d_aa_backward");
   return rows;
 }
 

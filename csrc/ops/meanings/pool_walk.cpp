@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <limits>
 #include <ranges>
-#include <utility>
 
 #include "ops/meanings/places.h"
 #include "ops/meanings/resample.h"
@@ -20,25 +19,7 @@ constexpr int64_t kMaxUnrolled = 27;
 // Taps that are operands are read in vectors, but each has strides of its own to be located by.
 constexpr int64_t kMaxUnrolledOperands = 4;
 
-Terms steps_to_all(Factors indices, c10::IntArrayRef strides, ScalarType dtype) {
-  for (auto&& [terms, stride] : std::views::zip(indices, strides)) {
-    const Expression step = terms.front().to(dtype).like(stride);
-    for (Expression& index : terms) index = step * index;
-  }
-  return combinations(indices, "add");
-}
-
 }  // namespace
-
-Terms combinations(const Factors& factors, std::string_view function) {
-  Terms all = factors.front();
-  for (const Terms& next : factors | std::views::drop(1)) {
-    for (const Expression& earlier : std::exchange(all, {})) {
-      for (const Expression& own : next) all.push_back(earlier.apply(function, own));
-    }
-  }
-  return all;
-}
 
 bool are_whole(const PooledDims& dims) {
   return std::ranges::all_of(dims, [](const PooledDim& dim) { return dim.stride.has_value(); });
@@ -74,24 +55,22 @@ Terms PoolWalk::counted_from(const Expression& first, size_t dim, int64_t step) 
 Terms PoolWalk::places(const Factors& indices) const {
   DimVector plane;
   for (const PooledDim& dim : dims_) plane.push_back(dim.inputs);
-  const bool fits = std::in_range<int32_t>(c10::multiply_integers(plane));
-  return steps_to_all(indices, c10::contiguous_strides(plane), fits ? at::kInt : at::kLong);
+  return steps_to_all(indices, c10::contiguous_strides(plane),
+                      index_dtype(c10::multiply_integers(plane)));
 }
 
-Terms PoolWalk::load(const View& table, const Factors& indices) const {
-  const int64_t first = table.dim() - std::ssize(dims_);
-  View start = table;
-  std::ranges::fill(std::span(start.sizes).subspan(first), 1);
-  Terms terms = steps_to_all(indices, c10::IntArrayRef(table.strides).slice(first),
-                             Formula::step_dtype(table));
-  for (Expression& term : terms)
-    term = Expression(f_, f_.load(table, start, term)).to(wide(table.dtype));
-  return terms;
+Factors PoolWalk::readers() const {
+  Factors all;
+  for (const auto& [which, dim] : std::views::enumerate(dims_)) {
+    const Expression first = dim.first_reader(own(which));
+    all.push_back(counted_from(clamped(first, 0, dim.outputs - dim.readers), which, 1));
+  }
+  return all;
 }
 
 Terms PoolWalk::read_taps(const View& input, const Factors& indices) const {
   if (!are_whole(dims_) || (is_unrolled() && term_count() > kMaxUnrolledOperands))
-    return load(input, indices);
+    return load_all(f_, input, indices);
   DimVector tap_strides;
   DimVector strides = input.strides;
   for (auto&& [dim, stride] : std::views::zip(dims_, std::span(strides).last(dims_.size()))) {

@@ -6,15 +6,9 @@
 
 #include "ops/meanings/extremes.h"
 #include "ops/meanings/pool_windows.h"
+#include "ops/meanings/terms.h"
 
 namespace tk {
-
-using Terms = c10::SmallVector<Expression, 9>;
-/// Terms for each pooled dim.
-using Factors = c10::SmallVector<Terms, 3>;
-
-/// `function` of every combination of one term for each dim, with the last dim fastest.
-Terms combinations(const Factors& factors, std::string_view function);
 
 /// Whether no window is cut.
 bool are_whole(const PooledDims& dims);
@@ -30,9 +24,9 @@ class PoolWalk {
   [[nodiscard]] Terms counted_from(const Expression& first, size_t dim, int64_t step) const;
   /// Where indices lie in the input's plane, as aten counts them.
   [[nodiscard]] Terms places(const Factors& indices) const;
-  /// The elements at indices that are in range, widened.
-  [[nodiscard]] Terms load(const View& table, const Factors& indices) const;
-  /// As load(), for the taps of windows. Whole ones are a view of the input.
+  /// Of an input: distinct outputs, all in range, among which are those that read it.
+  [[nodiscard]] Factors readers() const;
+  /// As load_all(), for the taps of windows. Whole ones are a view of the input.
   [[nodiscard]] Terms read_taps(const View& input, const Factors& indices) const;
 
   [[nodiscard]] Expression sum(const Terms& terms) const;

@@ -87,16 +87,6 @@ struct Pooling {
     }
     return product;
   }
-
-  /// Distinct outputs, and all in range.
-  [[nodiscard]] Factors readers(const PoolWalk& walk) const {
-    Factors all;
-    for (const auto& [which, dim] : std::views::enumerate(dims)) {
-      const Expression first = dim.first_reader(walk.own(which));
-      all.push_back(walk.counted_from(clamped(first, 0, dim.outputs - dim.readers), which, 1));
-    }
-    return all;
-  }
 };
 
 // A window that is cut short repeats its last tap.
@@ -172,13 +162,13 @@ void greatest_backward(Formula& f, const Pooling& pooling) {
     return f.write(result, f.constant(0, result.dtype));
   }
   const PoolWalk walk(f, result, pooling.dims, &PooledDim::readers);
-  const Factors readers = pooling.readers(walk);
+  const Factors readers = walk.readers();
   Factors own;
   for (size_t dim = 0; dim < readers.size(); ++dim) own.push_back({walk.own(dim)});
   const Expression place = walk.places(own).front();
-  Terms terms = walk.load(f.view(0), readers);
+  Terms terms = load_all(f, f.view(0), readers);
   const Expression zero = terms.front().like(0);
-  for (auto&& [term, taken] : std::views::zip(terms, walk.load(chosen, readers)))
+  for (auto&& [term, taken] : std::views::zip(terms, load_all(f, chosen, readers)))
     term = term.where(taken.is("eq", place), zero);
   f.write(result, walk.sum(terms));
 }
@@ -187,8 +177,8 @@ void average_backward(Formula& f, const Pooling& pooling) {
   const View result = pooling.result(f, 0, pooling.self.dtype);
   if (result.numel() == 0) return f.walk({0});
   const PoolWalk walk(f, result, pooling.dims, &PooledDim::readers);
-  const Factors readers = pooling.readers(walk);
-  Terms terms = walk.load(f.view(0), readers);
+  const Factors readers = walk.readers();
+  Terms terms = load_all(f, f.view(0), readers);
   const Expression zero = terms.front().like(0);
   Factors reach(readers.size());
   Factors shares(readers.size());

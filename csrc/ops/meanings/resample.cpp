@@ -3,6 +3,7 @@
 #include <ATen/ExpandUtils.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace tk {
 namespace {
@@ -50,8 +51,12 @@ void gather_stretch(Formula& f, const View& from, const View& to, const Resampli
 
 }  // namespace
 
+ScalarType index_dtype(int64_t extent) {
+  return extent <= kLargestIntExtent ? at::kInt : at::kLong;
+}
+
 Expression count_along(Formula& f, int64_t dim, int64_t extent) {
-  return {f, f.index_along(dim, extent <= kLargestIntExtent ? at::kInt : at::kLong)};
+  return {f, f.index_along(dim, index_dtype(extent))};
 }
 
 Expression clamped(const Expression& value, int64_t least, int64_t greatest) {
@@ -85,29 +90,40 @@ void resample(Formula& f, const View& input, const View& output, const Resamplin
   f.write(output, blend(f, input, dims, taps, places));
 }
 
-void resample_backward(Formula& f, const View& grad_output, const View& grad_input,
-                       Resamplings dims) {
+void change_each_dim(Formula& f, const View& start, const View& end, c10::IntArrayRef dims,
+                     c10::function_ref<void(size_t, const View&, const View&)> change) {
   if (dims.empty()) {
-    f.walk(grad_input.sizes);
-    return f.write(grad_input, f.read(grad_output, grad_input.dtype));
+    f.walk(end.sizes);
+    return f.write(end, f.read(start, end.dtype));
   }
   // Dims that shrink go first, so that nothing on the way is larger than both of the tensors.
-  std::ranges::stable_sort(dims, {}, [&](const Resampling& along) {
-    return static_cast<double>(grad_input.sizes[along.dim]) /
-           static_cast<double>(grad_output.sizes[along.dim]);
+  auto order = std::views::iota(size_t{0}, dims.size()) | std::ranges::to<std::vector>();
+  std::ranges::stable_sort(order, {}, [&](size_t which) {
+    return static_cast<double>(end.sizes[dims[which]]) /
+           static_cast<double>(start.sizes[dims[which]]);
   });
-  View from = grad_output;
-  for (const Resampling& along : dims) {
+  View from = start;
+  for (const size_t which : order) {
     DimVector sizes = from.sizes;
-    sizes[along.dim] = grad_input.sizes[along.dim];
-    const View to =
-        &along == &dims.back()
-            ? grad_input
-            : f.temporary(wide(from.dtype), sizes)
-                  .as_strided(sizes, at::infer_dense_strides(sizes, grad_input.strides));
-    for (const Stretch& stretch : along.stretches) gather_stretch(f, from, to, along, stretch);
+    sizes[dims[which]] = end.sizes[dims[which]];
+    const View to = which == order.back()
+                        ? end
+                        : f.temporary(wide(from.dtype), sizes)
+                              .as_strided(sizes, at::infer_dense_strides(sizes, end.strides));
+    change(which, from, to);
     from = to;
   }
+}
+
+void resample_backward(Formula& f, const View& grad_output, const View& grad_input,
+                       const Resamplings& dims) {
+  DimVector changed;
+  for (const Resampling& along : dims) changed.push_back(along.dim);
+  change_each_dim(f, grad_output, grad_input, changed,
+                  [&](size_t which, const View& from, const View& to) {
+                    for (const Stretch& stretch : dims[which].stretches)
+                      gather_stretch(f, from, to, dims[which], stretch);
+                  });
 }
 
 }  // namespace tk

@@ -41,7 +41,28 @@ struct Resampling {
 };
 using Resamplings = c10::SmallVector<Resampling, 3>;
 
-/// The walk's index along `dim`, in a dtype with room for arithmetic on indices up to `extent`.
+/// Keys' cubic filter, at a distance of up to 1 and at one from 1 to 2.
+struct Cubic {
+  double slope = -0.75;  ///< At a distance of 1.
+
+  [[nodiscard]] Expression near(const Expression& x) const {
+    return (((x * (slope + 2)) - (slope + 3)) * x * x) + 1;
+  }
+  [[nodiscard]] Expression far(const Expression& x) const {
+    return (((((x * slope) - (5 * slope)) * x) + (8 * slope)) * x) - (4 * slope);
+  }
+  [[nodiscard]] Expression near_slope(const Expression& x) const {
+    return ((x * (3 * (slope + 2))) - (2 * (slope + 3))) * x;
+  }
+  [[nodiscard]] Expression far_slope(const Expression& x) const {
+    return (((x * (3 * slope)) - (10 * slope)) * x) + (8 * slope);
+  }
+};
+
+/// One with room for arithmetic on indices up to `extent`.
+ScalarType index_dtype(int64_t extent);
+
+/// The walk's index along `dim`, in that dtype.
 Expression count_along(Formula& f, int64_t dim, int64_t extent);
 
 Expression clamped(const Expression& value, int64_t least, int64_t greatest);
@@ -61,8 +82,13 @@ Expression load_at(Formula& f, const View& table, c10::ArrayRef<Place> places);
 /// Writes `output` with one program. It has the sizes of `input` in the dims that are not named.
 void resample(Formula& f, const View& input, const View& output, const Resamplings& dims);
 
-/// The transpose of resample(), a dim at a time. Sums are made and handed on in wide() dtypes.
+/// Takes `start` to `end` by a call of `change(index into dims, from, to)` for each of `dims`. What
+/// lies between is kept in wide() dtypes.
+void change_each_dim(Formula& f, const View& start, const View& end, c10::IntArrayRef dims,
+                     c10::function_ref<void(size_t, const View&, const View&)> change);
+
+/// The transpose of resample(), a dim at a time.
 void resample_backward(Formula& f, const View& grad_output, const View& grad_input,
-                       Resamplings dims);
+                       const Resamplings& dims);
 
 }  // namespace tk

@@ -2,6 +2,8 @@
 
 #include <ATen/WrapDimUtilsMulti.h>
 
+#include <cmath>
+
 namespace tk {
 namespace {
 
@@ -69,6 +71,17 @@ Moments moments_of(Formula& f, const Expression& x) {
 
 Expression magnitude(Formula& f, const Expression& x) {
   return {f, f.apply("abs", c10::toRealValueType(x.dtype()), {x})};
+}
+
+Expression norm_of(Formula& f, const Expression& x, double order) {
+  if (order == 0) return x.like(x.is("ne", 0)).reduce(Reducer::kSum);
+  if (f.row_length() == 1) return x;  // which its square might not survive
+  if (order == 1) return x.reduce(Reducer::kSum);
+  if (order == 2) return (x * x).reduce(Reducer::kSum).apply("sqrt");
+  if (order == INFINITY) return x.reduce(Reducer::kMaximum).apply("maximum", 0);
+  if (order == -INFINITY) return x.reduce(Reducer::kMinimum);
+  const Expression powers(f, f.apply_costly("pow", x.dtype(), {x, x.like(order)}));
+  return powers.reduce(Reducer::kSum).apply("pow", 1 / order);
 }
 
 }  // namespace tk

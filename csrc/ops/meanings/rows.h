@@ -44,4 +44,7 @@ Moments moments_of(Formula& f, const Expression& x);
 /// The absolute value, which is real.
 Expression magnitude(Formula& f, const Expression& x);
 
+/// The vector norm of each row, from its magnitudes `x`.
+Expression norm_of(Formula& f, const Expression& x, double order);
+
 }  // namespace tk

@@ -35,6 +35,8 @@ Rows rearranging_rows();
 Rows interpolation_rows();
 Rows window_rows();
 Rows pooling_rows();
+Rows grid_sampling_rows();
+Rows distance_rows();
 Rows loss_rows();
 Rows likelihood_rows();
 Rows random_rows();
@@ -67,6 +69,8 @@ inline constexpr std::array kSections{
     interpolation_rows,
     window_rows,
     pooling_rows,
+    grid_sampling_rows,
+    distance_rows,
     loss_rows,
     likelihood_rows,
     random_rows,

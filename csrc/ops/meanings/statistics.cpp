@@ -31,17 +31,6 @@ void spread(Formula& f) {
   if (f.name().ends_with("mean")) rows.give(1, f.row_length() > 0 ? mean : mean.like(NAN), dtype);
 }
 
-Expression norm_of(Formula& f, const Expression& x, double order) {
-  if (order == 0) return x.like(x.is("ne", 0)).reduce(Reducer::kSum);
-  if (f.row_length() == 1) return x;  // which its square might not survive
-  if (order == 1) return x.reduce(Reducer::kSum);
-  if (order == 2) return (x * x).reduce(Reducer::kSum).apply("sqrt");
-  if (order == INFINITY) return x.reduce(Reducer::kMaximum).apply("maximum", 0);
-  if (order == -INFINITY) return x.reduce(Reducer::kMinimum);
-  const Expression powers(f, f.apply_costly("pow", x.dtype(), {x, x.like(order)}));
-  return powers.reduce(Reducer::kSum).apply("pow", 1 / order);
-}
-
 void vector_norm(Formula& f) {
   const bool is_strict = f.name() == "linalg_vector_norm";
   const ScalarType dtype = f.option("dtype", f.dtype(0));
