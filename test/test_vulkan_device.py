@@ -198,6 +198,19 @@ class TestTensors:
         loaded = torch.load(io.BytesIO(buffer.getvalue()), map_location=location)
         assert (loaded.device.type, loaded.tolist()) == (V, [0, 1, 2])
 
+    @pytest.mark.skipif(not hasattr(torch.jit, "load"), reason="this PyTorch has no TorchScript")
+    @pytest.mark.parametrize("frozen", [False, True])
+    def test_torchscript_loads_onto_it(self, frozen, tmp_path):
+        model, x, path = nn.LayerNorm(3).eval(), random((2, 3)), tmp_path / "model.pt"
+        model.bias = model.weight = nn.Parameter(random((3,)))
+        scripted = torch.jit.script(model)
+        torch.jit.save(torch.jit.freeze(scripted) if frozen else scripted, path)
+        for source in (path, io.BytesIO(path.read_bytes())):
+            loaded = torch.jit.load(source, map_location=V)
+            assert_same(loaded(x.to(V)), model(x), exact=False)
+            assert frozen or loaded.weight.data_ptr() == loaded.bias.data_ptr()
+        assert frozen or torch.jit.load(path, map_location="meta").weight.is_meta
+
     @needs_cuda
     def test_copies_to_and_from_cuda(self):
         x = random((5, 7)).t()
@@ -308,10 +321,25 @@ class TestModels:
             torch.fft.ihfft(x.to(V)).conj().clone(), torch.fft.ihfft(x).conj().clone(), exact=False
         )
 
+    @may_fall_back
+    @pytest.mark.parametrize("args", [(7,), (7, False), (7, True, 3.0)], ids=str)
+    def test_kaiser_windows(self, args):
+        window = torch.kaiser_window(*args, device=V)
+        assert window.is_vulkan
+        assert_same(window, torch.kaiser_window(*args))
+
+    def test_every_stream_is_the_one_queue(self):
+        with torch.Stream(V) as stream:
+            x = torch.ones(3, device=V)
+            x.record_stream(stream)
+        tkops.vulkan.current_stream().wait_stream(stream)
+        assert stream == tkops.vulkan.current_stream()
+        assert x.tolist() == [1] * 3
+
     def test_a_factory_inside_torch_compile(self):
         torch.compiler.reset()
         function = torch.compile(
-            lambda x: x + torch.ones(3, device="vulkan:0"), backend="tkops", fullgraph=True
+            lambda x: x + torch.ones(3, device=V), backend="tkops", fullgraph=True
         )
         assert function(torch.ones(3, device=V)).tolist() == [2] * 3
 

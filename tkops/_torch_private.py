@@ -9,11 +9,14 @@ from types import ModuleType
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from tkops import _C
 
 # Storage kinds are tried in order of priority, and PyTorch's own end below 100.
 _VULKAN_PRIORITY = 8621
+
+_META = torch.device("meta")
 
 _amending = threading.Lock()
 
@@ -66,6 +69,7 @@ def add_vulkan_device(module: ModuleType) -> None:
     torch._register_device_module("vulkan", module)
     torch.serialization.register_package(_VULKAN_PRIORITY, _location, _restore)
     _amend_autocast()
+    _amend_script_loading()
     _C.vulkan_accept_generators()
     _C.vulkan_before_first_use(_amend_for_vulkan_tensors)
 
@@ -98,6 +102,37 @@ def _amend_autocast() -> None:
     _C.vulkan_clear_autocast_cache_at(torch.clear_autocast_cache)
 
 
+class _InsteadOfMeta(TorchDispatchMode):
+    """Whatever is moved to the meta device goes to another."""
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.device = device
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # which would import it
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func is torch.ops.aten._to_copy.default and kwargs.get("device") == _META:
+            kwargs = kwargs | {"device": self.device}
+        return func(*args, **kwargs)
+
+
+def _load_script(stock: Any, unit: Any, source: Any, device: Any, *args: Any, **kwargs: Any) -> Any:
+    if not _names_vulkan(device):
+        return stock(unit, source, device, *args, **kwargs)
+    with _InsteadOfMeta(device):
+        return stock(unit, source, _META, *args, **kwargs)
+
+
+def _amend_script_loading() -> None:
+    """``torch.jit.load`` moves each storage with ``to``, but only to devices that it lists."""
+    for name in ("import_ir_module", "import_ir_module_from_buffer"):
+        setattr(torch._C, name, functools.partial(_load_script, getattr(torch._C, name)))
+
+
 def _amend_for_vulkan_tensors() -> None:
     with _amending:
         if torch.UntypedStorage.__new__ is not _new_storage:  # or another thread came first
@@ -106,6 +141,7 @@ def _amend_for_vulkan_tensors() -> None:
             _amend_profiler()
             _amend_storage_resizing()
             _amend_fused_optimizers()
+            _amend_fake_tensors()
             _divert(torch._C.TensorBase.type, _type)
             _divert(torch._C.TensorBase.new, _new)
             torch.UntypedStorage.__new__ = staticmethod(_new_storage)  # type: ignore
@@ -144,7 +180,7 @@ def _amend_profiler() -> None:
     def parse(self: Any, result: Any, *args: Any, **kwargs: Any) -> Any:
         if self.use_device is None and any(
             event.device_resource_id() == _C.VULKAN_TRACE_ROW
-            and event.device_type() != torch.autograd.DeviceType.CPU
+            and event.device_type().name != "CPU"
             for event in result.events()
         ):
             self.use_device = "vulkan"
@@ -169,6 +205,21 @@ def _amend_fused_optimizers() -> None:
     module: Any = pkgutil.resolve_name("torch.optim.optimizer:")
     stock = module._get_fused_kernels_supported_devices
     module._get_fused_kernels_supported_devices = lambda: [*stock(), "vulkan"]
+
+
+def _amend_fake_tensors() -> None:
+    """They give a device its index only if they know it, and ``vulkan`` is not ``vulkan:0``."""
+    kind: Any = torch._subclasses.FakeTensor
+    stock = kind.__new__
+
+    @functools.wraps(stock)
+    def new(cls: type, *args: Any, **kwargs: Any) -> Any:
+        fake = stock(cls, *args, **kwargs)
+        if fake.fake_device.type == "vulkan" and fake.fake_device.index is None:
+            fake.fake_device = torch.device("vulkan", _C.vulkan_current_device())
+        return fake
+
+    kind.__new__ = staticmethod(new)
 
 
 _TYPE_PREFIX = "torch.vulkan."

@@ -32,6 +32,10 @@ constexpr auto kReplacements = std::to_array<Replacement>({
     // It overflows on the way to a finite result.
     {"aten::ldexp", "Tensor"},
     {"aten::ldexp", "out"},
+    // It calls a kernel that only PyTorch's own devices have.
+    {"aten::kaiser_window", ""},
+    {"aten::kaiser_window", "periodic"},
+    {"aten::kaiser_window", "beta"},
 });
 
 // Composites that follow their arguments' pointers on the host, whatever the device.

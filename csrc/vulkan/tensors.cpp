@@ -140,6 +140,7 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   m.impl("set_.source_Storage",
          static_cast<at::Tensor& (*)(at::Tensor&, c10::Storage)>(at::native::set_));
   m.impl("set_.source_Tensor", at::native::set_tensor_);
+  m.impl("record_stream", [](at::Tensor& /*self*/, c10::Stream /*the one queue*/) {});
   m.impl("is_set_to", at::native::is_set_to);
   m.impl("as_strided", at::native::as_strided_tensorimpl);
   m.impl("view", at::native::view);
