@@ -57,6 +57,15 @@ bool has_short_rows(const Formula& f, const View& input, DimMask reduced) {
   return false;
 }
 
+std::array<Expression, 2> peak_and_sum(Formula& f, const Expression& x, bool staged) {
+  if (staged) {
+    const Expression peak = x.reduce(Reducer::kMaximum);
+    return {peak, (x - peak).apply("decay").reduce(Reducer::kSum)};
+  }
+  const auto parts = f.reduce_parts(Reducer::kExponentials, {x, x.like(1)});
+  return {Expression(f, parts[0]), Expression(f, parts[1])};
+}
+
 Moments moments_of(Formula& f, const Expression& x) {
   if (c10::isComplexType(x.dtype())) {
     const Expression mean = x.reduce(Reducer::kSum) * (1 / static_cast<double>(f.row_length()));

@@ -33,6 +33,10 @@ class RowWalk {
 /// two plain reductions cost less than one whose tally has several parts.
 bool has_short_rows(const Formula& f, const View& input, DimMask reduced);
 
+/// Each row's greatest element, and the sum of exp(x - that). If `staged` they take two plain
+/// reductions, and the sum is NaN where the greatest is infinite.
+std::array<Expression, 2> peak_and_sum(Formula& f, const Expression& x, bool staged);
+
 struct Moments {
   Expression mean;
   Expression squares;  ///< The sum of the squared distances from it.

@@ -15,18 +15,6 @@ DimMask walk_along_dim(Formula& f) {
   return dim;
 }
 
-// The row's greatest element, and the sum of exp(x - that).
-std::array<Expression, 2> exponentials_of(Formula& f, const Expression& x) {
-  const auto parts = f.reduce_parts(Reducer::kExponentials, {x, x.like(1)});
-  return {Expression(f, parts[0]), Expression(f, parts[1])};
-}
-
-// The same in two stages, but the sum is NaN if the greatest is infinite.
-std::array<Expression, 2> staged_exponentials(const Expression& x) {
-  const Expression peak = x.reduce(Reducer::kMaximum);
-  return {peak, (x - peak).apply("decay").reduce(Reducer::kSum)};
-}
-
 void softmax(Formula& f) {
   const bool widens = f.option("half_to_float", false);
   f.check(!widens || f.dtype(0) == at::kHalf, "half_to_float needs a Half tensor, not ",
@@ -37,8 +25,7 @@ void softmax(Formula& f) {
   if (result.numel() == 0) return;
   f.require(dtype, kReals);
   const Expression x = read_widened(f, 0, dtype);
-  const auto [peak, exponentials] =
-      has_short_rows(f, f.view(0), dim) ? staged_exponentials(x) : exponentials_of(f, x);
+  const auto [peak, exponentials] = peak_and_sum(f, x, has_short_rows(f, f.view(0), dim));
   const Expression sum = exponentials + (peak - peak);  // an infinite peak spoils the whole row
   Expression y = is_logarithmic(f) ? x - peak - sum.apply("log")
                                    : (x - peak).apply("decay") * sum.apply("reciprocal");
@@ -66,7 +53,7 @@ void logsumexp(Formula& f) {
   if (c10::isComplexType(dtype) || f.option("dim")->toListRef().empty())
     f.refuse("it takes real tensors, and at least one dim");
   const RowWalk rows(f);
-  const auto [peak, sum] = exponentials_of(f, read_widened(f, 0, dtype));
+  const auto [peak, sum] = peak_and_sum(f, read_widened(f, 0, dtype), /*staged=*/false);
   rows.give(0, peak + sum.apply("log"), dtype);
 }
 
