@@ -71,4 +71,5 @@ install(DIRECTORY include/ DESTINATION include)
 
 if(TKOPS_TESTS)
   add_subdirectory(test/cpp)
+  include(cmake/lint.cmake)
 endif()

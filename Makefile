@@ -20,6 +20,8 @@ PACKAGES := git ninja-build python3-dev python3-venv libgtest-dev \
   mesa-vulkan-drivers vulkan-validationlayers
 CPP_FILES = $(shell find benchmarks csrc examples include test -name '*.cpp' -o -name '*.h' -o -name '*.cuh')
 DEVICE_FILES = $(wildcard kernels/*.h kernels/*/*.h cuda/*.cuh glsl/*.glsl)
+# What clang-tidy checks, with the headers that they include.
+FILES = $(filter %.cpp,$(CPP_FILES))
 
 .PHONY: build packages demo test test-flushed test-mesa gpu-check sanitize lint format interfaces bench clean
 
@@ -83,8 +85,7 @@ lint: build
 	$(BIN)/mypy
 	@echo clang-format, clang-tidy
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES) $(DEVICE_FILES)
-	@printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p $(TK_BUILD_DIR) --quiet \
-	  --extra-arg=-fno-openmp --extra-arg=-Wno-unknown-warning-option
+	@printf '%s\n' $(FILES) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p $(TK_BUILD_DIR)/lint --quiet
 
 format: $(VENV)/ready
 	$(BIN)/ruff check --fix-only .
