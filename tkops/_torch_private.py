@@ -179,8 +179,7 @@ def _amend_profiler() -> None:
     @functools.wraps(stock)
     def parse(self: Any, result: Any, *args: Any, **kwargs: Any) -> Any:
         if self.use_device is None and any(
-            event.device_resource_id() == _C.VULKAN_TRACE_ROW
-            and event.device_type().name != "CPU"
+            event.device_resource_id() == _C.VULKAN_TRACE_ROW and event.device_type().name != "CPU"
             for event in result.events()
         ):
             self.use_device = "vulkan"

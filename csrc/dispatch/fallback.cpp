@@ -18,7 +18,7 @@ namespace {
 using Arguments = std::span<c10::IValue>;
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
+  return std::ranges::contains(names, name);
 }
 
 bool may_write(const c10::FunctionSchema& schema, Arguments arguments, size_t index) {

@@ -50,7 +50,7 @@ void make_group(std::span<jit::Node* const> stretch) {
 // Whether the node reads a result of the stretch, so that it cannot move ahead of it.
 bool depends_on(const jit::Node* node, std::span<jit::Node* const> stretch) {
   return std::ranges::any_of(node->inputs(), [&](const jit::Value* input) {
-    return std::ranges::find(stretch, input->node()) != stretch.end();
+    return std::ranges::contains(stretch, input->node());
   });
 }
 

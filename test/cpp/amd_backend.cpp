@@ -20,11 +20,11 @@ vulkan::Adapters adapters_with(const std::string& chip) {
   return adapters;
 }
 
-const vulkan::Adapter& find_adapter(const vulkan::Adapters& adapters, std::string chip) {
+const vulkan::Adapter& find_adapter(const vulkan::Adapters& adapters, std::string_view name) {
+  std::string chip(name);
   std::ranges::transform(chip, chip.begin(), ::toupper);
   const auto found = std::ranges::find_if(adapters.found, [&](const vulkan::Adapter& adapter) {
-    return adapter.features.driver.starts_with("radv") &&
-           adapter.features.name.find(chip) != std::string::npos;
+    return adapter.features.driver.starts_with("radv") && adapter.features.name.contains(chip);
   });
   TORCH_CHECK(found != adapters.found.end(), "RADV has no null device for ", chip,
               "; install mesa-vulkan-drivers");

@@ -115,8 +115,8 @@ testing::AssertionResult compiles_without_spills(const Source& source, int archi
   // CUDA's sin, cos and tan keep an array on the stack, for arguments that are huge.
   const bool has_array =
       source.uses_complex || std::regex_search(source.constants, std::regex("USES_(sin|cos|tan) "));
-  if (log.find(has_array ? " 0 bytes spill stores"
-                         : " 0 bytes stack frame, 0 bytes spill stores") != std::string::npos)
+  if (log.contains(has_array ? " 0 bytes spill stores"
+                             : " 0 bytes stack frame, 0 bytes spill stores"))
     return testing::AssertionSuccess();
   return testing::AssertionFailure() << log << source.constants;
 }

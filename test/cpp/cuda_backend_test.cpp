@@ -178,7 +178,7 @@ TEST(DependentLaunches, WaitBeforeTheyLoadAndReleaseNothingEarly) {
   const Source source = test::source_of(test::applying("abs"), {});
   const std::string ptx = compile(source, 91).image;  // no such GPU, so PTX for sm_90
   EXPECT_LT(ptx.find("griddepcontrol.wait"), ptx.find("ld.global"));
-  EXPECT_EQ(ptx.find("launch_dependents"), std::string::npos);
+  EXPECT_FALSE(ptx.contains("launch_dependents"));
 }
 
 }  // namespace

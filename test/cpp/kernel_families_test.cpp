@@ -145,7 +145,7 @@ TEST(MisalignedOutputs, AreStoredInVectorsAndLeaveTheirNeighboursAlone) {
     }
   }
   for (const Source& source : backend.sources) {
-    EXPECT_NE(source.constants.find("SKEWED true"), std::string::npos);
+    EXPECT_TRUE(source.constants.contains("SKEWED true"));
     EXPECT_TRUE(compiles_without_spills(source, 90));
   }
 }

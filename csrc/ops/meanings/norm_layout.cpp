@@ -27,7 +27,7 @@ NormLayout NormLayout::of_layers(Formula& f) {
   const std::string mismatch =
       c10::str(f.name(), "(): normalized_shape must be the last one or more of the input's sizes ",
                sizes, ", but is ", c10::IntArrayRef(shape));
-  const bool is_rms = f.name().find("rms") != std::string_view::npos;
+  const bool is_rms = f.name().contains("rms");
   TORCH_CHECK_VALUE(!is_rms || shape.size() <= sizes.size(), mismatch);
   TORCH_CHECK(!shape.empty() && shape.size() <= sizes.size() &&
                   sizes.slice(sizes.size() - shape.size()) == c10::IntArrayRef(shape),
@@ -82,7 +82,7 @@ void NormLayout::walk_weights() const { f_->walk(walked_, sharing_weights_); }
 
 View NormLayout::argument(std::string_view name, c10::IntArrayRef sizes) const {
   f_->check(has(name), name, " must be given");
-  const View view = f_->view(f_->position(name).value());
+  View view = f_->view(f_->position(name).value());
   f_->check(view.dtype == dtype() || view.dtype == wide(dtype()), "expected ", name,
             " to be of dtype ", dtype(), " as the input is, but got ", view.dtype,
             "; convert one with .to()");

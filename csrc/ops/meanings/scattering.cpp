@@ -50,8 +50,8 @@ void check_same_dtype(const Formula& f, int source) {
 // `names` are those that the operator takes.
 Deposit reducing(const Formula& f, std::initializer_list<std::string_view> names) {
   const auto name = f.option<std::string_view>("reduce", "");
-  f.check(std::ranges::find(names, name) != names.end(), "reduce must be one of ",
-          c10::Join(", ", names), ", but got ", name);
+  f.check(std::ranges::contains(names, name), "reduce must be one of ", c10::Join(", ", names),
+          ", but got ", name);
   return {.reducer = name == "prod" || name == "multiply" ? Reducer::kProduct
                      : name == "amax" || name == "max"    ? Reducer::kMaximum
                      : name == "amin" || name == "min"    ? Reducer::kMinimum

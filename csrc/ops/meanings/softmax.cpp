@@ -5,7 +5,7 @@
 namespace tk {
 namespace {
 
-bool is_logarithmic(const Formula& f) { return f.name().find("log") != std::string_view::npos; }
+bool is_logarithmic(const Formula& f) { return f.name().contains("log"); }
 
 DimMask walk_along_dim(Formula& f) {
   const at::Tensor& first = f.tensor(0);
@@ -26,6 +26,7 @@ void softmax(Formula& f) {
   f.require(dtype, kReals);
   const Expression x = read_widened(f, 0, dtype);
   const auto [peak, exponentials] = peak_and_sum(f, x, has_short_rows(f, f.view(0), dim));
+  // NOLINTNEXTLINE(misc-redundant-expression)
   const Expression sum = exponentials + (peak - peak);  // an infinite peak spoils the whole row
   Expression y = is_logarithmic(f) ? x - peak - sum.apply("log")
                                    : (x - peak).apply("decay") * sum.apply("reciprocal");
