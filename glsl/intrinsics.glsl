@@ -40,7 +40,14 @@ PRESERVE_DENORMALS(64);
 ROUND_TO_EVEN(64);
 #endif
 
-uint thread_index() { return gl_LocalInvocationID.x; }
+// Where subgroups may have several sizes, nothing ties them to the local index.
+uint thread_index() {
+#if CHOOSES_SUBGROUP
+  return gl_SubgroupID << SUBGROUP_BITS | gl_SubgroupInvocationID;
+#else
+  return gl_LocalInvocationID.x;
+#endif
+}
 
 // An axis may be limited to 65,535 groups, so long grids are folded into two.
 uint group_index() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x; }

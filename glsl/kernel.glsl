@@ -19,6 +19,10 @@
 #define INOUT_ARRAY(Type, name, length) inout Type name[length]
 
 #include "generated/constants.h"
+#ifdef MATRIX_COMPONENT
+#pragma use_vulkan_memory_model
+#extension GL_KHR_memory_scope_semantics : require
+#endif
 #include "kernels/needs.h"
 #include "glsl/intrinsics.glsl"
 #include "glsl/memory.glsl"

@@ -226,7 +226,7 @@ inline Run load_run(const int operand, Offsets base, uint index) {
 inline Runs load_runs(Offsets base, uint index) {
   Runs runs;
 #define LOAD(operand) \
-  if (!TRANSPOSED[operand]) runs.of[operand] = load_run(operand, base, index);
+  if (!STAGED[operand]) runs.of[operand] = load_run(operand, base, index);
   EACH_INPUT(LOAD)
   return runs;
 }

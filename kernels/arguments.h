@@ -24,3 +24,6 @@ struct Arguments {
 #if SHARED_WORDS > 0
 SHARED uint shared_words[SHARED_WORDS];
 #endif
+#if SHARED_VECTORS > 0
+SHARED Words shared_vectors[SHARED_VECTORS];
+#endif

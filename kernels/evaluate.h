@@ -57,5 +57,10 @@ inline void set_part(INOUT(Tally) tally, const int first_word, const int words, 
 //   Tally evaluate(stage, runs, j, totals)
 //
 // evaluate() computes element j of each output's run, and returns that element's term of the stage.
-// Whatever a caller leaves unused is compiled away.
+// Whatever a caller leaves unused is compiled away. A contraction's evaluate() has only what
+// follows its sum, and these have the rest, with `rows` or `columns` for the side:
+//
+//   Words factor_<side>(runs, j)
+//   Words widened_<side>(factor)
+//   Tally accumulate(sum, row_factor, column_factor)
 #include "generated/program.h"

@@ -7,6 +7,8 @@
 #include "kernels/integer.h"
 #undef Number
 
+inline bool op_is_index(int index, int size) { return uint(index) < uint(size); }
+
 #if USES_INT64
 #define Number int64_t
 #include "kernels/number.h"

@@ -107,6 +107,11 @@ def past_small(device):
     return 2_000 if software or device == "cpu" else 40_000
 
 
+def exact(shape, dtype=torch.float32):
+    """Small whole numbers, whose sums are exact in any order."""
+    return torch.randint(-2, 3, shape).to(dtype)
+
+
 def random(shape, dtype=torch.float32):
     """Values of both signs, and no zeros outside bool."""
     if dtype == torch.bool:

@@ -49,8 +49,10 @@ void copy_in_place(const Overload& overload, c10::Stack& stack) {
 void on_vulkan(const Overload& overload, c10::Stack& stack) {
   // aten lets a ZeroTensor through to mul.Scalar and the like, counting on its own way of building
   // those to keep the result a ZeroTensor.
-  if (any_tensor(overload, stack, std::mem_fn(&at::Tensor::_is_zerotensor)) &&
-      overload.twin.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd)) {
+  if ((any_tensor(overload, stack, std::mem_fn(&at::Tensor::_is_zerotensor)) &&
+       overload.twin.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd)) ||
+      (overload.op->has(Operator::kUntraced) &&
+       c10::impl::tls_is_dispatch_key_included(DispatchKey::Tracer))) {
     return overload.twin.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, stack);
   }
   for (c10::IValue& argument : overload.arguments(stack)) {
@@ -72,7 +74,7 @@ void index_on_vulkan(const Overload& overload, c10::Stack& stack) {
 // aten's composite for devices with no kernel would run at autograd's key, ahead of ours. It is
 // kept for when the call is itself differentiated, unless there is a formula for that.
 torch::CppFunction past_composite(const Overload& overload) {
-  const bool has_formula = is_composite(overload.twin);
+  const bool has_formula = is_composite(overload.twin) && !overload.op->has(Operator::kByParts);
   return boxed(DispatchKey::AutogradOther, [&, has_formula](auto& op, auto keys, auto& stack) {
     if (!needs_autograd(overload, stack))
       return op.redispatchBoxed(keys & c10::after_autograd_keyset, &stack);

@@ -9,23 +9,12 @@ namespace {
 
 using c10::DispatchKey;
 
-// torch.jit.trace records no convolution, only the _convolution that aten makes of it.
-void convolve(const c10::OperatorHandle& op, c10::Stack* stack) {
-  if (!c10::impl::tls_is_dispatch_key_included(DispatchKey::Tracer)) return on_host(op, stack);
-  op.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, *stack);
-}
-
 struct Replacement {
   const char* name;
   const char* overload;
-  torch::CppFunction (*kernel)() = torch::CppFunction::makeFromBoxedFunction<on_host>;
 };
 
 constexpr auto kReplacements = std::to_array<Replacement>({
-    // aten's way fails.
-    {"aten::convolution", "", torch::CppFunction::makeFromBoxedFunction<convolve>},
-    {"aten::_convolution", ""},
-    {"aten::convolution_backward", ""},
     // It skips a check.
     {"aten::mode", "values"},
     {"aten::addr_", ""},
@@ -58,7 +47,8 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
     const auto op =
         c10::Dispatcher::singleton().findSchemaOrThrow(replaced.name, replaced.overload);
     TORCH_INTERNAL_ASSERT(overload_of(op) == nullptr, replaced.name, " is in the table");
-    m.impl(c10::toString(op.operator_name()).c_str(), replaced.kernel());
+    m.impl(c10::toString(op.operator_name()).c_str(),
+           torch::CppFunction::makeFromBoxedFunction<on_host>());
   }
 }
 

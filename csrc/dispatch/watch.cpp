@@ -102,6 +102,13 @@ void catch_call(const Overload& overload, c10::DispatchKeySet keys, c10::Stack& 
   run(std::move(call), stack);
 }
 
+bool is_caught(const Overload& overload, c10::DispatchKeySet keys) {
+  // On the CPU it is the parts of a composite that can be fused.
+  if (keys.has(DispatchKey::CPU) && is_composite(overload.twin)) return false;
+  return reaches_devices(overload, Operator::kFused) ||
+         (keys.has(DispatchKey::Vulkan) && reaches_devices(overload, Operator::kFusedOnVulkan));
+}
+
 void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
   keys = keys.remove(kCatchKey) & after(kWatchKey);
   static constexpr c10::DispatchKeySet kPassable{DispatchKey::Conjugate, DispatchKey::Negative,
@@ -112,9 +119,7 @@ void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* 
     return run_outside(op, keys, *stack);
   }
   const Overload* const overload = overload_of(op);
-  // On the CPU it is the parts of a composite that can be fused.
-  if (overload == nullptr || !reaches_devices(*overload, Operator::kFused) ||
-      (keys.has(DispatchKey::CPU) && is_composite(op))) {
+  if (overload == nullptr || !is_caught(*overload, keys)) {
     return is_transparent(op) ? op.redispatchBoxed(keys, stack) : run_outside(op, keys, *stack);
   }
   const bool differentiated = needs_autograd(*overload, *stack);
@@ -136,7 +141,7 @@ TORCH_LIBRARY_IMPL(_, DeferredInit, m) {
 
 TORCH_LIBRARY_IMPL(aten, CustomRNGKeyId, m) {
   for (const Overload& overload : overloads()) {
-    if (!reaches_devices(overload, Operator::kFused)) continue;
+    if (!is_caught(overload, c10::DispatchKeySet(DispatchKey::Vulkan))) continue;
     m.impl(overload.full_name().c_str(),
            boxed(kCatchKey,
                  [&](auto& /*op*/, auto keys, auto& stack) { catch_call(overload, keys, stack); }));

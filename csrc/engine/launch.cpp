@@ -39,9 +39,14 @@ class Block {
   }
 
   void dims(const Schedule& schedule, size_t operands) {
-    declare("Dim", "dim[INNER_RANK + OUTER_RANK]");
+    size_t rank = schedule.variant.inner_rank + schedule.variant.outer_rank;
     pack_space(schedule.inner, schedule.variant.inner_rank, operands);
     pack_space(schedule.outer, schedule.variant.outer_rank, operands);
+    for (const Space& space : schedule.further) {
+      pack_space(space, space.size(), operands);
+      rank += space.size();
+    }
+    declare("Dim", "dim[" + std::to_string(rank) + "]");
   }
 
   std::string finish() && {

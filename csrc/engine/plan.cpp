@@ -7,6 +7,7 @@
 
 #include "engine/cuts.h"
 #include "engine/families/families.h"
+#include "engine/families/tiling.h"
 #include "engine/handover.h"
 #include "engine/stages.h"
 
@@ -98,19 +99,25 @@ void Plan::add_elementwise(Program program) {
 void Plan::add_reduction(const Program& program) {
   const Limits& limits = backend_->limits();
   const DimOrder order = reading_order(program);
-  if (const auto dim = dim_to_cut(program, order, limits)) {
+  const auto contraction = Contraction::of(program);
+  if (const auto dim =
+          contraction ? contraction->dim_to_cut(limits) : dim_to_cut(program, order, limits)) {
     auto pieces = halves(program, *dim);
     if (!program.reduced[*dim]) {
       for (Program& half : pieces) add(std::move(half));
       return;
     }
-    const Handover handover(program, order, scratch_in_use_);
+    const Handover handover(program, contraction ? contraction->result_order() : order,
+                            scratch_in_use_);
     reserve(2 * handover.set_bytes());
     for (const int set : {0, 1}) add(handover.writing(pieces.at(set), set));
     add(handover.merging(program, program.reduced, 2));
     return;
   }
 
+  if (contraction) return add_contraction(program, *contraction);
+  if (const auto window = schedule_window(program, limits))
+    return launches_.push_back(make_launch(program, *window, *backend_));
   if (const auto dims = dims_to_reduce_first(program, order, limits))
     return add_two_passes(program, order, *dims);
   const Schedule schedule = schedule_reduction(program, order, limits);
@@ -127,6 +134,19 @@ void Plan::add_two_passes(const Program& program, const DimOrder& order, DimMask
   reserve(schedule.splits * handover.set_bytes());
   launches_.push_back(make_launch(head, schedule, *backend_));
   add(handover.merging(program, first, schedule.splits));
+}
+
+void Plan::add_contraction(const Program& program, const Contraction& contraction) {
+  const Tiling tiling = choose_tiling(contraction, backend_->limits());
+  const auto launch = [&](const Contraction& first) {
+    launches_.push_back(make_launch(
+        first.program, schedule_contraction(first, tiling, backend_->limits()), *backend_));
+  };
+  if (tiling.splits == 1) return launch(contraction);
+  const Handover handover(program, contraction.result_order(), scratch_in_use_);
+  reserve(tiling.splits * handover.set_bytes());
+  launch(Contraction::of(handover.writing(program, 0)).value());
+  add(handover.merging(program, program.reduced, tiling.splits));
 }
 
 void Plan::add_row_program(const Program& program) {

@@ -6,6 +6,8 @@
 
 namespace tk {
 
+struct Contraction;
+
 /// The launches that carry out a program on one device. It can be run any number of times, on any
 /// buffers that are aligned as the program's operands say.
 class Plan {
@@ -29,6 +31,7 @@ class Plan {
   void add_reduction(const Program& program);
   /// A launch that reduces the dims `first`, and then whatever merges its tallies.
   void add_two_passes(const Program& program, const DimOrder& order, DimMask first);
+  void add_contraction(const Program& program, const Contraction& contraction);
   void add_row_program(const Program& program);
   void add_scan(Program program);
   /// For rows too long for one launch: each piece starts from where the one before it ended.

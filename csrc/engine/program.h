@@ -54,7 +54,8 @@ struct Node {
     kScan,    ///< (term): as kReduce, but over the row only up to each index. See Program.
     kSort,    ///< (key, place): likewise, but its parts are the pair that comes there in order.
     kPart,    ///< (kReduce, kScan or kSort): a part of its total.
-    kLoad,    ///< (position, steps): the element that lies so many elements further on.
+    kFactor,  ///< (value): a cast, and where a side of a Contraction ends. `part` is the side.
+    kLoad,    ///< (position, steps[, condition]): the element so many elements further on, or 0.
     kStore,   ///< (position, steps, value, condition). Not in a program that reduces.
     kCheck,   ///< (position, value, condition, detail, tag): the value, or else 0 and a Fault.
     kOutput,
@@ -69,7 +70,7 @@ struct Node {
   bool descending = false;          ///< kSort: by key. Equal keys always go by rising place.
   int64_t kept =
       0;         ///< kSort: the program may be left unevaluated beyond so many indices of a row.
-  int part = 0;  ///< kPart.
+  int part = 0;  ///< kPart, kFactor.
   int constant = 0;  ///< kConstant: which of the values given at launch.
   Operand operand;   ///< Where has_operand().
 

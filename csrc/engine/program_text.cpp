@@ -39,15 +39,26 @@ const Format& format_of(ScalarType dtype) {
   return *found;
 }
 
+constexpr std::array<std::string_view, 2> kSides{"rows", "columns"};
+
 class Writer {
  public:
-  explicit Writer(std::span<const Node> nodes) : nodes_(nodes), stages_(nodes) {}
+  explicit Writer(std::span<const Node> nodes) : nodes_(nodes), stages_(nodes) {
+    int source = 0;
+    int output = static_cast<int>(std::ranges::count_if(nodes, &Node::is_source));
+    int word = 0;
+    for (const Node& node : nodes) {
+      slots_.push_back(node.is_source() ? source++ : node.has_operand() ? output++ : word);
+      if (node.kind == Kind::kConstant) word += words_in(node.dtype);
+    }
+  }
 
   ProgramText write() && {
     write_identity();
     write_merge();
     write_settle();
     write_evaluate();
+    if (is_contraction()) write_contraction();
     text_.definitions = body_.str();
     return std::move(text_);
   }
@@ -151,20 +162,82 @@ class Writer {
   }
 
   void write_evaluate() {
-    next_output_ = static_cast<int>(std::ranges::count_if(nodes_, &Node::is_source));
-    constant_words_ = 0;
+    std::vector<bool> needed(nodes_.size(), !is_contraction());
+    for (size_t index = 0; index < nodes_.size(); ++index) {
+      if (nodes_[index].kind == Kind::kOutput) mark_cone(index, Kind::kPart, needed);
+    }
     int settled = 0;
     body_ << "inline Tally evaluate(const int stage, INOUT(Runs) runs, const int j, Totals totals) "
              "{\n  Tally term = blank_tally();\n";
     write_nodes([&](size_t index) {
       if (stages_.is_settled(index)) {
         body_ << "  Words w" << index << " = totals.value[" << settled++ << "];\n";
-      } else {
-        write_node(nodes_[index], index);
+        return true;
       }
-      return true;
+      if (needed[index]) write_node(nodes_[index], index);
+      return static_cast<bool>(needed[index]);
     });
     body_ << "  return term;\n}\n";
+  }
+
+  [[nodiscard]] bool is_contraction() const {
+    return std::ranges::contains(nodes_, Kind::kFactor, &Node::kind);
+  }
+
+  // Marks a node and all that it needs, down to those of the kind `last`.
+  void mark_cone(size_t index, Kind last, std::vector<bool>& marks) const {
+    if (marks[index]) return;
+    marks[index] = true;
+    if (nodes_[index].kind == last) return;
+    for (const int argument : nodes_[index].arguments) mark_cone(argument, last, marks);
+  }
+
+  void write_cone(size_t root) {
+    std::vector<bool> needed(nodes_.size());
+    mark_cone(root, Kind::kFactor, needed);
+    write_nodes([&](size_t index) {
+      if (needed[index]) write_node(nodes_[index], index);
+      return static_cast<bool>(needed[index]);
+    });
+  }
+
+  void write_contraction() {
+    for (const Node& node : nodes_) {
+      if (node.kind != Kind::kFactor) continue;
+      const std::string_view side = kSides.at(node.part);
+      const int fetched = node.arguments.front();
+      body_ << "inline Words factor_" << side << "(Runs runs, const int j) {\n"
+            << "  const int stage = 0;\n";
+      write_cone(fetched);
+      body_ << "  return w" << fetched << ";\n}\n"
+            << "inline Words widened_" << side << "(Words factor) {\n  return ";
+      const ScalarType dtype = nodes_[fetched].dtype;
+      body_ << (dtype == node.dtype
+                    ? "factor"
+                    : encoded(node.dtype, c10::str("decode_", use(dtype).name, "(factor)")))
+            << ";\n}\n";
+    }
+    write_accumulate(*std::ranges::find(nodes_, Kind::kReduce, &Node::kind));
+  }
+
+  void write_accumulate(const Node& sum) {
+    const Node& term = nodes_[sum.arguments.front()];
+    const std::string place = c10::str("0, ", words_in(sum.dtype));
+    const std::string total =
+        c10::str("decode_", use(sum.dtype).name, "(part_of(sum, ", place, "))");
+    body_ << "inline Tally accumulate(Tally sum, Words rows, Words columns) {\n";
+    write_cone(sum.arguments.front());
+    // A product need not be rounded on its way into a sum.
+    const std::string added =
+        term.function == "mul" && c10::isFloatingType(sum.dtype)
+            ? c10::str("fma(v", c10::Join(", v", term.arguments), ", ", total, ")")
+            : c10::str(total, " + decode_", use(sum.dtype).name, "(w", sum.arguments.front(), ")");
+    body_ << "  set_part(sum, " << place << ", " << encoded(sum.dtype, added)
+          << ");\n  return sum;\n}\n";
+  }
+
+  std::string encoded(ScalarType dtype, const std::string& value) {
+    return c10::str("encode_", use(dtype).name, "(", use(dtype).conversion, "(", value, "))");
   }
 
   void write_node(const Node& node, size_t index) {
@@ -179,14 +252,16 @@ class Writer {
     switch (node.kind) {
       case Kind::kInput:
       case Kind::kPosition:
-        body_ << start << "element(runs.of[" << next_source_++ << "], " << size << ", j);\n";
+        body_ << start << "element(runs.of[" << slots_[index] << "], " << size << ", j);\n";
         break;
       case Kind::kConstant:
-        body_ << start << next_constant(node.dtype) << ";\n";
+        body_ << start << constant(node.dtype, slots_[index]) << ";\n";
         break;
       case Kind::kApply:
-        body_ << start << "encode_" << use(node.dtype).name << "(" << use(node.dtype).conversion
-              << "(" << application(node) << "));\n";
+        body_ << start << encoded(node.dtype, application(node)) << ";\n";
+        break;
+      case Kind::kFactor:
+        body_ << start << kSides.at(node.part) << ";\n";
         break;
       case Kind::kReduce:
       case Kind::kScan:
@@ -200,7 +275,9 @@ class Writer {
         body_ << start << "part_of(total, " << place(arguments[0], node.part) << ");\n";
         break;
       case Kind::kLoad:
-        body_ << start << is_ready << " ? load(" << address() << ") : one_word(0u);\n";
+        body_ << start << is_ready
+              << (arguments.size() > 2 ? c10::str(" && w", arguments[2], ".x != 0u") : "")
+              << " ? load(" << address() << ") : one_word(0u);\n";
         break;
       case Kind::kStore:
         body_ << "  if (stage == STAGES && w" << arguments[3] << ".x != 0u) store(" << address()
@@ -211,18 +288,18 @@ class Writer {
               << ") : one_word(0u);\n";
         break;
       case Kind::kOutput:
-        body_ << "  set_element(runs.of[" << next_output_++ << "], " << size << ", j, w"
+        body_ << "  set_element(runs.of[" << slots_[index] << "], " << size << ", j, w"
               << arguments[0] << ");\n";
         break;
     }
   }
 
   // Spelled out, since Mesa is slow to inline and unroll a loop for each of many constants.
-  std::string next_constant(ScalarType dtype) {
+  static std::string constant(ScalarType dtype, int first_word) {
     std::array<std::string, Words().size()> words;
     words.fill("0u");
     for (int word = 0; word < words_in(dtype); ++word)
-      words.at(word) = c10::str("args.constant[", constant_words_++, "]");
+      words.at(word) = c10::str("args.constant[", first_word + word, "]");
     return c10::str("make_words(", c10::Join(", ", words), ")");
   }
 
@@ -244,9 +321,7 @@ class Writer {
   Stages stages_;
   ProgramText text_;
   std::ostringstream body_;
-  int next_source_ = 0;
-  int next_output_ = 0;
-  int constant_words_ = 0;
+  std::vector<int> slots_;  // each node's place among the operands, or the constants' words
 };
 
 }  // namespace

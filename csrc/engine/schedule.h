@@ -8,6 +8,13 @@
 
 namespace tk {
 
+/// The product that a subgroup can form at once, with float32 sums.
+struct MatrixShape {
+  int rows = 0;
+  int columns = 0;
+  int depth = 0;
+};
+
 /// What a planner needs to know of a device.
 struct Limits {
   int threads = 256;              ///< Per group; a power of two.
@@ -18,6 +25,9 @@ struct Limits {
   int64_t max_offset = 1L << 31;  ///< Kernels index with 32 bits; larger programs are cut up.
   /// What one launch may take, by work_of(), on a device that is reset if a job runs for long.
   int64_t max_work = std::numeric_limits<int64_t>::max();
+  bool unrolls = true;  ///< Whether long unrolled loops repay the time that they take to compile.
+  std::optional<MatrixShape> float16_matrix;
+  std::optional<MatrixShape> bfloat16_matrix;
 };
 
 /// How a run of an operand lies in memory.
@@ -31,9 +41,9 @@ enum class Access : uint8_t {
 
 struct Mode {
   Access access = Access::kVector;
-  bool linear = false;      ///< See is_linear().
-  bool transposed = false;  ///< Read along y, by way of shared memory.
-  bool per_row = false;     ///< An output of a reduction that has one element per row.
+  bool linear = false;   ///< See is_linear().
+  bool staged = false;   ///< Its family reads it by way of shared memory.
+  bool per_row = false;  ///< An output of a reduction that has one element per row.
 
   bool operator==(const Mode&) const = default;
 };
@@ -64,6 +74,7 @@ struct Variant {
   /// Padded rows may also start within a run, so that runs are aligned in this operand.
   std::optional<size_t> lead;
   int shared_words = 0;
+  int shared_vectors = 0;
   c10::SmallVector<Mode, 4> modes;
   c10::SmallVector<Define, 4> defines;
 
@@ -86,6 +97,7 @@ struct Schedule {
   Variant variant;
   Space inner;
   Space outer;
+  c10::SmallVector<Space, 0> further;  ///< For a family that walks more than two.
   int64_t groups = 0;
   int64_t row_length = 0;  ///< Of a padded row, without its padding.
   int64_t splits = 1;      ///< Above 1, the kernel writes this many sets of its outputs.

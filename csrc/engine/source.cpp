@@ -80,6 +80,7 @@ class Generator {
     define_flag("SKEWED", variant_.lead.has_value());
     define("LEAD", variant_.lead.value_or(0));
     define("SHARED_WORDS", variant_.shared_words);
+    define("SHARED_VECTORS", variant_.shared_vectors);
     for (const auto& [name, value] : variant_.defines) define(name, value);
     write_stage_constants();
     write_operand_constants();
@@ -122,7 +123,7 @@ class Generator {
     });
     define_for_operands("bool", "LINEAR", [](size_t, Mode mode) { return mode.linear; });
     define_for_operands("bool", "PER_ROW", [](size_t, Mode mode) { return mode.per_row; });
-    define_for_operands("bool", "TRANSPOSED", [](size_t, Mode mode) { return mode.transposed; });
+    define_for_operands("bool", "STAGED", [](size_t, Mode mode) { return mode.staged; });
     // For #if, since Mesa inlines every call before it drops dead code.
     define("WRITES_ELEMENTS",
            !std::ranges::all_of(std::span(variant_.modes).subspan(sources), &Mode::per_row));

@@ -29,9 +29,31 @@ int64_t node_work(const Node& node) {
   return kNodeWork * (node.costly ? kCostlyFactor : 1) * (computes_doubles ? kDoubleFactor : 1);
 }
 
+// Of the work for one term, a contraction does only what joins its factors, in registers. It loads
+// a factor once for as many terms as a tile is wide.
+constexpr int64_t kTermsPerLoad = 128;
+
+int64_t contraction_work(const Program& program) {
+  const Stages stages(program.nodes);
+  std::vector<bool> joins(program.nodes.size());
+  double per_term = 0;
+  for (size_t index = 0; index < joins.size(); ++index) {
+    const Node& node = program.nodes[index];
+    joins[index] = node.kind == Node::Kind::kFactor ||
+                   std::ranges::any_of(node.arguments, [&](int other) { return joins[other]; });
+    const int64_t shared_by = stages.ready[index] > 0 ? program.reduced_numel()
+                              : joins[index]          ? kNodeWork
+                                                      : kTermsPerLoad;
+    if (node.kind != Node::Kind::kFactor)
+      per_term += static_cast<double>(node_work(node)) / static_cast<double>(shared_by);
+  }
+  return static_cast<int64_t>(std::min(per_term * static_cast<double>(program.numel()), 0x1p62));
+}
+
 }  // namespace
 
 int64_t work_of(const Program& program) {
+  if (program.has(Node::Kind::kFactor)) return contraction_work(program);
   int64_t per_walk = 0;
   for (const Node& node : program.nodes) per_walk += node_work(node);
   const int64_t walks = std::max(Stages(program.nodes).count(), 1);

@@ -137,7 +137,13 @@ class Partitioner {
 
     const int first = step - steps_[step].number;
     const bool is_new = std::ranges::find(cluster.reducers, first) == cluster.reducers.end();
-    if ((is_new && cluster.reducers.size() == kMaxReducers) ||
+    // A contraction's kernel forms no other total.
+    const auto contracts = [&](int other) {
+      return steps_[other].call && call_of(other).contracts;
+    };
+    const bool is_alone = contracts(step) || std::ranges::any_of(cluster.reducers, contracts);
+    if ((is_new && cluster.reducers.size() >= (is_alone ? 1 : kMaxReducers)) ||
+        (contracts(step) && free_axes(cluster.program, dims).any()) ||
         !place_rows(cluster.program, own, dims))
       return std::nullopt;
     if (is_new) cluster.reducers.push_back(first);
@@ -181,7 +187,10 @@ class Partitioner {
       return other.step == step && other.axes == axes;
     });
     if (found != cluster.members.end()) return static_cast<int>(found - cluster.members.begin());
-    if (dims) return compute(cluster, step, *dims);
+    return dims ? compute(cluster, step, *dims) : loaded_member(cluster, step, axes);
+  }
+
+  int loaded_member(Cluster& cluster, int step, const Axes& axes) {
     store(step);
     cluster.members.push_back({.step = step, .axes = axes, .loaded = true});
     return static_cast<int>(cluster.members.size()) - 1;
@@ -194,6 +203,10 @@ class Partitioner {
     for (const int source : steps_[step].sources) {
       if (source == Step::kNoSource) {
         sources.push_back(source);
+        continue;
+      }
+      if (call.contracts) {
+        sources.push_back(loaded_member(cluster, source, {}));
         continue;
       }
       const Axes axes = axes_of(source, through(call.readings[sources.size()].axes, dims));
@@ -223,6 +236,9 @@ class Partitioner {
              .incidental = other != step,
              .sources = sources,
              .node = renumbered.back()});
+      } else if (call.contracts && node.is_source() && node.operand.buffer >= 0) {
+        node.operand.buffer = cluster.members[sources[node.operand.buffer]].step;
+        renumbered.push_back(cluster.program.add(std::move(node)));
       } else if (node.kind == Node::Kind::kInput) {
         Member& source = cluster.members[sources[node.operand.buffer]];
         node.operand.buffer = source.step;

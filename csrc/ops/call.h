@@ -76,6 +76,9 @@ struct Call {
   /// Whether it is one program that takes each tensor dim by dim, and so can be part of a longer
   /// one.
   bool splices = true;
+  /// It reads each element many times, so a chain takes its tensors from memory, in whatever way it
+  /// lays them out, and can only go on after it.
+  bool contracts = false;
   Constants constants;
   c10::SmallVector<OpenConstant, 2> open_constants;
   c10::SmallVector<int, 2> drawn_constants;  ///< See Formula::drawn_word().

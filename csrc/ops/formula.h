@@ -161,6 +161,8 @@ class Formula {
 
   /// Begins a program, which runs after those before it.
   void walk(c10::IntArrayRef sizes, DimMask reduced = {});
+  /// See Call::contracts. It must come before any read.
+  void contracts() { call_.contracts = true; }
   /// The terms in each of its rows.
   [[nodiscard]] int64_t row_length() const { return row_length_; }
   [[nodiscard]] View view(int argument) const;
@@ -176,14 +178,16 @@ class Formula {
   /// The view may be broadcast only along all of the reduced dims. It may be an argument's.
   void write(const View& view, Value value);
 
-  /// The walk's indices times `strides`, which are not negative, as an Int or a Long.
-  Value index(c10::IntArrayRef strides, ScalarType dtype);
+  /// `start` and the walk's indices times `strides`, as an Int or a Long. Only for an Int may any
+  /// of them be negative.
+  Value index(c10::IntArrayRef strides, ScalarType dtype, int64_t start = 0);
   Value index_along(int64_t dim, ScalarType dtype);
   /// The dtype that can count the steps through a table.
   static ScalarType step_dtype(const View& table);
   /// The element of `table` that lies `steps` on from that of `start`, which is a part of it.
-  /// Nothing checks that it is there.
-  Value load(const View& table, const View& start, Value steps);
+  /// Nothing checks that it is there. Where a `condition` fails it is 0, and nothing is read.
+  Value load(const View& table, const View& start, Value steps,
+             std::optional<Value> condition = {});
   /// Likewise, where `condition` holds. No two indices may store different values in one place.
   void store(const View& table, const View& start, Value steps, Value value, Value condition);
   /// `value` where `condition` holds. Elsewhere it is 0, and the next read of a value from the
@@ -199,6 +203,9 @@ class Formula {
     return call_.programs.back().nodes[static_cast<size_t>(value)];
   }
   [[nodiscard]] c10::Scalar peek(int argument) const { return number_in(arguments_[argument]); }
+  [[nodiscard]] bool is_argument(const View& view) const {
+    return view.buffer >= 0 && view.buffer < std::ssize(arguments_);
+  }
   Value add(Node node) { return Value{program().add(std::move(node))}; }
   Value constant_words(const Words& stored, ScalarType dtype);
   Operand operand_of(const View& view);

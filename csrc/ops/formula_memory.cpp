@@ -97,10 +97,9 @@ Value Formula::read_wide(int argument, ScalarType dtype) {
 
 Value Formula::read(const View& view, ScalarType dtype) {
   Operand operand = operand_of(view);
-  const bool is_argument = view.buffer >= 0 && view.buffer < std::ssize(arguments_);
   const std::optional<Axes> axes = axes_in(view, program().sizes.size());
-  call_.splices &= is_argument && axes;
-  if (is_argument) {
+  call_.splices &= is_argument(view) && (axes || call_.contracts);
+  if (is_argument(view) && !call_.contracts) {
     Reading& reading = call_.readings[view.buffer];
     if (reading.dtype == ScalarType::Undefined) {
       tensors_read_.push_back(&tensor(view.buffer));
@@ -114,12 +113,12 @@ Value Formula::read(const View& view, ScalarType dtype) {
   return cast(resolve(loaded, view), dtype);
 }
 
-Value Formula::index(c10::IntArrayRef strides, ScalarType dtype) {
+Value Formula::index(c10::IntArrayRef strides, ScalarType dtype, int64_t start) {
   TORCH_INTERNAL_ASSERT(strides.size() == program().sizes.size() &&
                         (dtype == at::kInt || dtype == at::kLong));
   return add({.kind = Kind::kPosition,
               .dtype = dtype,
-              .operand = {.buffer = kNoMemory, .strides = DimVector(strides)}});
+              .operand = {.buffer = kNoMemory, .offset = start, .strides = DimVector(strides)}});
 }
 
 Value Formula::index_along(int64_t dim, ScalarType dtype) {
@@ -133,7 +132,7 @@ ScalarType Formula::step_dtype(const View& table) {
 }
 
 c10::SmallVector<int, 3> Formula::address(const View& table, const View& start, Value steps) {
-  call_.splices = false;
+  call_.splices &= call_.contracts && is_argument(table);
   Operand operand = operand_of(start);
   operand.reach = table.offset + table.bytes() - start.offset;
   const Value position =
@@ -141,11 +140,12 @@ c10::SmallVector<int, 3> Formula::address(const View& table, const View& start, 
   return {static_cast<int>(position), static_cast<int>(cast(steps, step_dtype(table)))};
 }
 
-Value Formula::load(const View& table, const View& start, Value steps) {
+Value Formula::load(const View& table, const View& start, Value steps,
+                    std::optional<Value> condition) {
   if (table.is_zero || table.numel() == 0) return constant(0, table.dtype);
-  return resolve(
-      add({.kind = Kind::kLoad, .dtype = table.dtype, .arguments = address(table, start, steps)}),
-      table);
+  Node loaded{.kind = Kind::kLoad, .dtype = table.dtype, .arguments = address(table, start, steps)};
+  if (condition) loaded.arguments.push_back(static_cast<int>(cast(*condition, at::kBool)));
+  return resolve(add(std::move(loaded)), table);
 }
 
 void Formula::store(const View& table, const View& start, Value steps, Value value,
@@ -254,7 +254,8 @@ void Formula::finish() {
   for (int argument = 0; argument < std::ssize(arguments_); ++argument) {
     Reading& reading = call_.readings[argument];
     call_.splices &= !holds_tensors(arguments_[argument]);
-    if (reading.dtype != ScalarType::Undefined || !is_operand(arguments_[argument], device()))
+    if (call_.contracts || reading.dtype != ScalarType::Undefined ||
+        !is_operand(arguments_[argument], device()))
       continue;
     const bool fits = at::is_expandable_to(tensor(argument).sizes(), sizes);
     call_.splices &= fits;

@@ -24,12 +24,14 @@ using Meaning = std::variant<std::monostate, Value (*)(Formula&), void (*)(Formu
 struct Operator {
   /// The ways by which a call reaches its meaning.
   enum Door : uint8_t {
-    kNamed = 1 << 0,        ///< It has a tk name.
-    kOnVulkan = 1 << 1,     ///< It serves aten's name on Vulkan.
-    kFused = 1 << 2,        ///< It serves aten's name inside a FusionScope, on every device.
-    kAccelerated = 1 << 3,  ///< And on CUDA under accelerate(), having been timed beside aten's.
+    kNamed = 1 << 0,          ///< It has a tk name.
+    kOnVulkan = 1 << 1,       ///< It serves aten's name on Vulkan.
+    kFused = 1 << 2,          ///< It serves aten's name inside a FusionScope, on every device.
+    kAccelerated = 1 << 3,    ///< And on CUDA under accelerate(), having been timed beside aten's.
+    kFusedOnVulkan = 1 << 4,  ///< As kFused, but the other devices keep their libraries' kernels.
 
     kInternal = kOnVulkan | kFused,
+    kVulkanAlone = kOnVulkan | kFusedOnVulkan,
     kPublic = kInternal | kNamed,
     kEveryDoor = kPublic | kAccelerated,
   };
@@ -42,6 +44,8 @@ struct Operator {
     kFills = 1 << 3,         ///< Writes one value everywhere, so its output may be expanded.
     kCopies = 1 << 4,        ///< Its source may be on another device than its destination.
     kKeepsApart = 1 << 5,    ///< Refuses any overlap of an output with an input.
+    kByParts = 1 << 6,       ///< A call that is differentiated takes aten's composite.
+    kUntraced = 1 << 7,      ///< So does one under torch.jit.trace, which records only the parts.
   };
 
   std::string_view name;

@@ -4,22 +4,31 @@
 #include <bit>
 
 #include "vulkan/buffer.h"
+#include "vulkan/matrices.h"
 
 namespace tk::vulkan {
 namespace {
 
 constexpr uint32_t kNvidia = 0x10de;
 
+// Desktop drivers reset a job after 2 to 10 s. The slowest integrated GPUs have some 100 lanes at
+// 600 MHz, which get through this in under 0.1 s: room for work_of() to be twenty times too low.
+constexpr int64_t kWorkPerSubmission = int64_t{1} << 32;
+
+// The slowest discrete ones have some 400 lanes at 1.2 GHz, and take under 0.3 s over this.
+constexpr int64_t kDiscreteWorkPerSubmission = int64_t{1} << 37;
+
 // Vulkan does not tell how many compute units a device has, so each kind gets a typical figure.
 struct Kind {
   vk::PhysicalDeviceType type;
   const char* name;
   int compute_units;
+  int64_t max_work = kWorkPerSubmission;
 };
 
 // In order of preference.
 constexpr std::array kKinds{
-    Kind{vk::PhysicalDeviceType::eDiscreteGpu, "discrete", 128},
+    Kind{vk::PhysicalDeviceType::eDiscreteGpu, "discrete", 128, kDiscreteWorkPerSubmission},
     Kind{vk::PhysicalDeviceType::eIntegratedGpu, "integrated", 16},
     Kind{vk::PhysicalDeviceType::eVirtualGpu, "virtual", 16},
     Kind{vk::PhysicalDeviceType::eOther, "other", 16},
@@ -29,24 +38,27 @@ constexpr std::array kKinds{
 // lavapipe silently ends an invocation's loops after 65,535 turns in all.
 constexpr int kSoftwareTurns = 16;
 
-// Desktop drivers reset a job after 2 to 10 s. The slowest integrated GPUs have some 100 lanes at
-// 600 MHz, which get through this in under 0.1 s: room for work_of() to be twenty times too low.
-constexpr int64_t kWorkPerSubmission = int64_t{1} << 32;
-
-// Shuffles serve only where every subgroup is known to be full and of one size.
-int fixed_subgroup(const vk::raii::PhysicalDevice& device) {
-  if (device.getProperties().apiVersion < VK_API_VERSION_1_3) return 1;
+// Shuffles and matrices serve only where every subgroup is known to be full and of one size.
+void read_subgroups(Features& features, const vk::raii::PhysicalDevice& device) {
+  // The size that the planner's constants were tuned with.
+  constexpr uint32_t kPreferred = 32;
+  if (device.getProperties().apiVersion < VK_API_VERSION_1_3) return;
   const auto chain =
       device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
                             vk::PhysicalDeviceVulkan13Properties>();
   const auto& subgroups = chain.get<vk::PhysicalDeviceVulkan11Properties>();
   const auto& sizes = chain.get<vk::PhysicalDeviceVulkan13Properties>();
-  const bool shuffles =
-      (subgroups.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle) &&
-      (subgroups.subgroupSupportedStages & vk::ShaderStageFlagBits::eCompute);
-  return shuffles && sizes.minSubgroupSize == sizes.maxSubgroupSize
-             ? static_cast<int>(sizes.minSubgroupSize)
-             : 1;
+  constexpr auto kCompute = vk::ShaderStageFlagBits::eCompute;
+  const uint32_t size = std::clamp(kPreferred, sizes.minSubgroupSize, sizes.maxSubgroupSize);
+  const bool varies = sizes.minSubgroupSize != sizes.maxSubgroupSize;
+  const bool can_choose =
+      (sizes.requiredSubgroupSizeStages & kCompute) &&
+      std::cmp_greater_equal(size * sizes.maxComputeWorkgroupSubgroups, features.limits.threads);
+  if (!(subgroups.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle) ||
+      !(subgroups.subgroupSupportedStages & kCompute) || (varies && !can_choose))
+    return;
+  features.limits.subgroup = static_cast<int>(size);
+  features.chooses_subgroup = varies;
 }
 
 // For floats of 16, 32 and 64 bits, whether a mode can be set. Widths that the device does not keep
@@ -75,7 +87,8 @@ void read_float_controls(Features& features, const vk::PhysicalDeviceVulkan12Pro
   features.controls64 = {has.shaderSignedZeroInfNanPreserveFloat64 != 0, denormals[2], even[2]};
 }
 
-std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
+std::optional<Adapter> examine(const vk::raii::Instance& instance,
+                               const vk::raii::PhysicalDevice& device) {
   if (device.getProperties().apiVersion < VK_API_VERSION_1_2) return std::nullopt;
   const auto offered =
       device.getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
@@ -109,14 +122,18 @@ std::optional<Adapter> examine(const vk::raii::PhysicalDevice& device) {
           offered.get<vk::PhysicalDeviceVulkan11Features>().storageBuffer16BitAccess != 0,
       .fuses_multiply_add = properties.vendorID == kNvidia,
       .limits = {.threads = static_cast<int>(std::bit_floor(threads)),
-                 .subgroup = fixed_subgroup(device),
                  .shared_bytes = static_cast<int>(limits.maxComputeSharedMemorySize),
                  .compute_units = kind.compute_units,
-                 .max_work = kWorkPerSubmission},
+                 .max_work = kind.max_work},
       .push_bytes = limits.maxPushConstantsSize,
       .max_groups = limits.maxComputeWorkGroupCount[0],
       .max_allocation = chain.get<vk::PhysicalDeviceVulkan11Properties>().maxMemoryAllocationSize};
-  if (kind.type == vk::PhysicalDeviceType::eCpu) features.limits.max_turns = kSoftwareTurns;
+  if (kind.type == vk::PhysicalDeviceType::eCpu) {
+    features.limits.max_turns = kSoftwareTurns;
+    features.limits.unrolls = false;
+  }
+  read_subgroups(features, device);
+  if (features.float16) find_matrices(instance, device, features.limits);
   read_float_controls(features, properties12);
   features.total_memory = tensor_heap_bytes(device);
   return Adapter{device, static_cast<uint32_t>(compute - families.begin()), std::move(features)};
@@ -131,7 +148,8 @@ vk::raii::Device Adapter::open() const {
       .queueFamilyIndex = queue_family, .queueCount = 1, .pQueuePriorities = &priority};
   const vk::PhysicalDeviceFeatures core{.shaderFloat64 = flag(features.float64),
                                         .shaderInt64 = flag(features.int64)};
-  const vk::StructureChain chain{
+  const bool has_matrices = features.limits.float16_matrix.has_value();
+  vk::StructureChain chain{
       vk::DeviceCreateInfo{
           .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &core},
       vk::PhysicalDeviceVulkan11Features{.storageBuffer16BitAccess = flag(features.narrow_storage)},
@@ -139,8 +157,24 @@ vk::raii::Device Adapter::open() const {
                                          .shaderFloat16 = flag(features.float16),
                                          .uniformBufferStandardLayout = VK_TRUE,
                                          .timelineSemaphore = VK_TRUE,
-                                         .bufferDeviceAddress = VK_TRUE}};
+                                         .bufferDeviceAddress = VK_TRUE,
+                                         .vulkanMemoryModel = flag(has_matrices),
+                                         .vulkanMemoryModelDeviceScope = flag(has_matrices)},
+      vk::PhysicalDeviceVulkan13Features{.subgroupSizeControl = VK_TRUE,
+                                         .computeFullSubgroups = VK_TRUE}};
+  if (features.limits.subgroup == 1) chain.unlink<vk::PhysicalDeviceVulkan13Features>();
+  MatrixFeatures matrices(features.limits);
+  matrices.enable(chain.get<vk::DeviceCreateInfo>());
   return {handle, chain.get<vk::DeviceCreateInfo>()};
+}
+
+vk::PipelineShaderStageCreateInfo Adapter::stage_of(vk::ShaderModule module) const {
+  vk::PipelineShaderStageCreateInfo stage{
+      .stage = vk::ShaderStageFlagBits::eCompute, .module = module, .pName = "main"};
+  if (features.limits.subgroup > 1)
+    stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
+  if (features.chooses_subgroup) stage.pNext = &subgroup_size;
+  return stage;
 }
 
 Adapters::Adapters() {
@@ -158,7 +192,7 @@ Adapters::Adapters() {
     instance =
         vk::raii::Instance(*context, vk::InstanceCreateInfo{.pApplicationInfo = &application});
     for (const vk::raii::PhysicalDevice& device : instance.enumeratePhysicalDevices()) {
-      if (auto adapter = examine(device)) found.push_back(*std::move(adapter));
+      if (auto adapter = examine(instance, device)) found.push_back(*std::move(adapter));
     }
   } catch (const vk::SystemError& error) {
     problem = std::string("no Vulkan driver works (") + error.what() + "); " + kDrivers;

@@ -10,9 +10,13 @@ struct Adapter {
   vk::raii::PhysicalDevice handle;
   uint32_t queue_family = 0;
   Features features;
+  vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup_size{
+      .requiredSubgroupSize = static_cast<uint32_t>(features.limits.subgroup)};
 
   /// A logical device with one compute queue, and with the features enabled.
   [[nodiscard]] vk::raii::Device open() const;
+  /// It points into this object.
+  [[nodiscard]] vk::PipelineShaderStageCreateInfo stage_of(vk::ShaderModule module) const;
 };
 
 /// The Vulkan instance and its adapters, the fastest kind first.

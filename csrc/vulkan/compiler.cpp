@@ -5,6 +5,7 @@
 #include <shaderc/shaderc.hpp>
 
 #include "engine/disk_cache.h"
+#include "vulkan/matrices.h"
 
 namespace tk::vulkan {
 namespace {
@@ -100,6 +101,7 @@ std::vector<uint32_t> compile_shader(const Source& source, const Features& featu
   const Features::FloatControls& half = features.controls16;
   define("NATIVE_FLOAT16", features.float16 && half.preserves_specials &&
                                half.preserves_denormals && half.rounds_to_even);
+  define("CHOOSES_SUBGROUP", features.chooses_subgroup);
   define("HAS_INT64", features.int64);
   define("HAS_NARROW_STORAGE", features.narrow_storage);
   define("FUSES_MULTIPLY_ADD", features.fuses_multiply_add);
@@ -115,6 +117,7 @@ std::vector<uint32_t> compile_shader(const Source& source, const Features& featu
       DiskCache(DiskCache::default_directory()).get(job.key(), [&] { return job.run(); });
   std::vector<uint32_t> code(image.size() / sizeof(uint32_t));
   std::memcpy(code.data(), image.data(), code.size() * sizeof(uint32_t));
+  resolve_matrix_types(code);
   return code;
 }
 

@@ -13,6 +13,9 @@ using AccessBit = vk::AccessFlagBits;
 // A submission costs the host as much as some ten dispatches.
 constexpr int kCommandsPerBatch = 128;
 
+// This keeps any device busy for longer than a submission takes.
+constexpr int64_t kWorkWorthSubmitting = int64_t{1} << 31;
+
 // What work_of() gives a kernel that copies floats, for each byte.
 constexpr int64_t kWorkPerByte = 8;
 
@@ -110,8 +113,7 @@ const vk::raii::CommandBuffer& Queue::begin_command(std::span<const Use> uses, i
 
 void Queue::end_command() {
   if (std::exchange(batch_.is_timing, false)) stopwatch_.stop(batches_[recording_ % kBatches]);
-  // Half of the most work already keeps the device busy for longer than a submission takes.
-  if (batch_.commands >= kCommandsPerBatch || batch_.work > features_.limits.max_work / 2 ||
+  if (batch_.commands >= kCommandsPerBatch || batch_.work > kWorkWorthSubmitting ||
       batch_.argument_bytes + kMaxArgumentBytes > kArgumentBytesPerBatch) {
     submit_locked();
   }

@@ -71,9 +71,7 @@ class Device final : public Backend {
     const vk::raii::ShaderModule module(
         device_, {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
     vk::raii::Pipeline pipeline = cached_pipeline(
-        adapter_, device_, code,
-        {.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
-         .layout = queue_.layout()});
+        adapter_, device_, code, {.stage = adapter_.stage_of(*module), .layout = queue_.layout()});
     return std::make_unique<Pipeline>(std::move(pipeline), source.name, queue_);
   }
 

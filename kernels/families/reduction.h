@@ -97,11 +97,16 @@ inline void store_row_element(const int operand, Run run, Offsets row) {
         element(run, SIZE[operand], 0));
 }
 
-// Computes the outputs that have one element per row, and stores them.
-inline void finish_row(Offsets row, Totals totals) {
+inline Runs load_row_elements(Offsets row) {
   Runs runs;
 #define LOAD_ELEMENT(operand) runs.of[operand] = load_row_element(operand, row);
   EACH_INPUT(LOAD_ELEMENT)
+  return runs;
+}
+
+// Computes the outputs that have one element per row, and stores them.
+inline void finish_row(Offsets row, Totals totals) {
+  Runs runs = load_row_elements(row);
   evaluate(STAGES, runs, 0, totals);
 #define STORE_ELEMENT(operand) \
   if (PER_ROW[operand]) store_row_element(operand, runs.of[operand], row);

@@ -6,8 +6,8 @@
 
 // The shared memory that an operand takes.
 inline int tile_words(const int operand) {
-  return TRANSPOSED[operand] ? TILE_WIDTH * TILE_HEIGHT * SIZE[operand] / 4 + TILE_WIDTH / WIDTH * 4
-                             : 0;
+  return STAGED[operand] ? TILE_WIDTH * TILE_HEIGHT * SIZE[operand] / 4 + TILE_WIDTH / WIDTH * 4
+                         : 0;
 }
 
 // Each run's worth of columns starts four banks on, so that a warp's reads do not collide.
@@ -76,12 +76,12 @@ inline void run_group() {
     runs[r] = load_runs(step_along(column, INNER_RANK, min(y + uint(r), height - 1u)), 0u);
   }
 #define PUT(operand) \
-  if (TRANSPOSED[operand]) put_tile(operand, corner, left, height);
+  if (STAGED[operand]) put_tile(operand, corner, left, height);
   EACH_INPUT(PUT)
   barrier();
   UNROLL for (int r = 0; r < RUNS; ++r) {
 #define TAKE(operand) \
-  if (TRANSPOSED[operand]) runs[r].of[operand] = take_run(operand, x, y, r);
+  if (STAGED[operand]) runs[r].of[operand] = take_run(operand, x, y, r);
     EACH_INPUT(TAKE)
   }
   if (left + x >= args.inner_count) return;

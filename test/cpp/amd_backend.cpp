@@ -34,9 +34,10 @@ const vulkan::Adapter& find_adapter(const vulkan::Adapters& adapters, std::strin
 // With every feature that it has, and the extension that reports on compiled code.
 vk::raii::Device open(const vulkan::Adapter& adapter) {
   const auto features =
-      adapter.handle.getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
-                                  vk::PhysicalDeviceVulkan12Features,
-                                  vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR>();
+      adapter.handle
+          .getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
+                        vk::PhysicalDeviceVulkan12Features, vk::PhysicalDeviceVulkan13Features,
+                        vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR>();
   auto enabled = features.get<vk::PhysicalDeviceFeatures2>();
   enabled.features.robustBufferAccess = VK_FALSE;  // it would change the code
   const float priority = 1;
@@ -111,7 +112,7 @@ std::unique_ptr<Kernel> AmdBackend::compile(const Source& source) {
       device, {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
   const vk::raii::Pipeline pipeline = device.createComputePipeline(
       nullptr, {.flags = vk::PipelineCreateFlagBits::eCaptureStatisticsKHR,
-                .stage = {.stage = kCompute, .module = *module, .pName = "main"},
+                .stage = driver_->adapter.stage_of(*module),
                 .layout = *driver_->layout});
   Compiled& result = compiled.emplace_back(source);
   for (const auto& statistic : device.getPipelineExecutableStatisticsKHR({.pipeline = *pipeline}))

@@ -7,6 +7,9 @@
 
 namespace tk {
 
+struct Contraction;
+struct Tiling;
+
 /// The order of the last output. A program that only stores is walked with its last dim fastest.
 DimOrder writing_order(const Program& program);
 
@@ -21,6 +24,16 @@ Schedule schedule_serial(const Program& program, const Limits& limits);
 
 /// For a program with one stage, and one element per row in each output.
 Schedule schedule_reduction(const Program& program, const DimOrder& order, const Limits& limits);
+
+/// For the same. Gives nothing unless its rows are short, and loaded from computed addresses.
+std::optional<Schedule> schedule_window(const Program& program, const Limits& limits);
+
+/// The splits that keep a thread's share of a contraction's sum within Limits::max_turns.
+int64_t least_splits(const Contraction& contraction, const Limits& limits);
+
+/// With several splits, the contraction's outputs must be a set of a Handover.
+Schedule schedule_contraction(const Contraction& contraction, const Tiling& tiling,
+                              const Limits& limits);
 
 /// The dims to reduce in a pass of their own, if all at once would read memory in scraps.
 std::optional<DimMask> dims_to_reduce_first(const Program& program, const DimOrder& order,

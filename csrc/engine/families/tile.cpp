@@ -43,7 +43,7 @@ int shared_words(const Program& program, const Variant& variant, Tile tile) {
   const auto operands = program.operands();
   int bytes = 0;
   for (size_t operand = 0; operand < operands.size(); ++operand) {
-    if (!variant.modes[operand].transposed) continue;
+    if (!variant.modes[operand].staged) continue;
     bytes += (variant.group_elements() * element_size(operands[operand]->dtype)) +
              (tile.width / variant.width * kVectorBytes);
   }
@@ -102,7 +102,7 @@ std::optional<Schedule> schedule_tile(const Program& program, const Limits& limi
     variant.modes[operand] = {
         .access = choose_mode(*operands[operand], operand, column, others, piece).access,
         .linear = is_linear(schedule.inner, operand),
-        .transposed = true};
+        .staged = true};
   }
 
   const int64_t plane_width = count_of(schedule.inner);

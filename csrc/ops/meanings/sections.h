@@ -48,6 +48,8 @@ Rows assertion_rows();
 Rows optimizer_rows();
 Rows gathering_rows();
 Rows scattering_rows();
+Rows product_rows();
+Rows convolution_rows();
 
 // clang-format off
 inline constexpr std::array kSections{
@@ -82,6 +84,8 @@ inline constexpr std::array kSections{
     optimizer_rows,
     gathering_rows,
     scattering_rows,
+    product_rows,
+    convolution_rows,
 };
 // clang-format on
 
