@@ -22,8 +22,8 @@ py::object to_python(const c10::Argument& argument, const c10::IValue& value) {
   return torch::jit::toPyObject(value);
 }
 
-std::vector<at::Tensor> call(py::handle decompose, const c10::FunctionSchema& schema,
-                             std::span<const c10::IValue> arguments) {
+std::vector<at::Tensor> call_decomposition(py::handle decompose, const c10::FunctionSchema& schema,
+                                           std::span<const c10::IValue> arguments) {
   if (Py_IsInitialized() == 0) return {};  // the interpreter is exiting
   const py::gil_scoped_acquire acquire;
   py::list args;

@@ -8,9 +8,6 @@ namespace {
 // Ragged rows of fewer runs than this are read an element at a time, not by runs left half empty.
 constexpr int64_t kMinRaggedRuns = 4;
 
-// A column is located only once, so one kernel may as well serve every space up to this rank.
-constexpr int kLocatedRank = 2;
-
 // With no more than this for each thread of a wave, latency counts for more than whole lines do.
 constexpr int64_t kFewElements = 4;
 

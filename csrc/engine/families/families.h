@@ -10,6 +10,10 @@ namespace tk {
 struct Contraction;
 struct Tiling;
 
+/// A row or a column is located only once, so one kernel may as well serve every space up to this
+/// rank.
+constexpr int kLocatedRank = 2;
+
 /// The order of the last output. A program that only stores is walked with its last dim fastest.
 DimOrder writing_order(const Program& program);
 

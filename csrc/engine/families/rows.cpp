@@ -18,9 +18,6 @@ constexpr double kIdleShare = 1.125;
 // But not if a lane would then take more turns than this, each of which waits on memory.
 constexpr int kMaxLaneTurns = 8;
 
-// A row is located only once, so one kernel may as well serve every space up to this rank.
-constexpr int kLocatedRank = 2;
-
 // Fewer lanes leave less to combine and fewer idle at the row's end, while rows are plentiful.
 int64_t fewer_lanes(int64_t lanes, int64_t rows, int64_t row_runs, const Variant& variant,
                     const Limits& limits) {

@@ -11,9 +11,6 @@ namespace {
 // would take so many registers that few groups fit on a compute unit.
 constexpr int64_t kMaxSlotsPerThread = 8;
 
-// One kernel serves every space of rows up to this rank.
-constexpr int kLocatedRank = 2;
-
 // The reduced dims, last first.
 DimOrder row_order(const Program& program) {
   DimOrder order;

@@ -7,9 +7,6 @@ namespace {
 // Each term in flight holds its keys and addresses too, in about ten registers.
 constexpr int kTermsInFlight = 4;
 
-// One kernel serves every space of rows up to this rank.
-constexpr int kLocatedRank = 2;
-
 }  // namespace
 
 Schedule schedule_serial(const Program& program, const Limits& limits) {

@@ -136,8 +136,8 @@ class Walk {
 };
 
 // What the response and the kernel are both sums over.
-struct Sliding {
-  Sliding(Formula& f, const Convolution& c, DimMask reduced)
+struct Correlation {
+  Correlation(Formula& f, const Convolution& c, DimMask reduced)
       : dims{std::ssize(c.stride)},
         walk(f, c.groups, sizes_of(c), reduced),
         kernel(walk.laid(c.kernel, 0,
@@ -244,9 +244,10 @@ void write_phases(Formula& f, const Convolution& c, const std::optional<View>& b
 
 void Convolution::write_response(Formula& f, const std::optional<View>& bias) const {
   const Dims dims{std::ssize(stride)};
-  const Sliding sliding(f, *this, Dims::from(dims.read(), dims.rank()));
-  const Expression weight = read_widened(f, sliding.kernel, kernel.dtype);
-  sliding.walk.write_sum(sliding.response, weight * sliding.walk.read(sliding.image), bias);
+  const Correlation correlation(f, *this, Dims::from(dims.read(), dims.rank()));
+  const Expression weight = read_widened(f, correlation.kernel, kernel.dtype);
+  correlation.walk.write_sum(correlation.response,
+                             weight * correlation.walk.read(correlation.image), bias);
 }
 
 void Convolution::write_image(Formula& f, const std::optional<View>& bias) const {
@@ -255,9 +256,11 @@ void Convolution::write_image(Formula& f, const std::optional<View>& bias) const
 
 void Convolution::write_kernel(Formula& f) const {
   const Dims dims{std::ssize(stride)};
-  const Sliding sliding(f, *this, Dims::from(Dims::place(0), dims.phase(0)).set(Dims::kBatch));
-  const Expression weight = read_widened(f, sliding.response, response.dtype);
-  sliding.walk.write_sum(sliding.kernel, weight * sliding.walk.read(sliding.image), {});
+  const Correlation correlation(f, *this,
+                                Dims::from(Dims::place(0), dims.phase(0)).set(Dims::kBatch));
+  const Expression weight = read_widened(f, correlation.response, response.dtype);
+  correlation.walk.write_sum(correlation.kernel, weight * correlation.walk.read(correlation.image),
+                             {});
 }
 
 }  // namespace tk

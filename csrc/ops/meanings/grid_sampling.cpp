@@ -15,8 +15,8 @@ namespace tk {
 namespace {
 
 // As aten numbers them.
-enum class Mode : uint8_t { kLinear, kNearest, kCubic };
-enum class Padding : uint8_t { kZeros, kBorder, kReflection };
+enum class Blend : uint8_t { kLinear, kNearest, kCubic };
+enum class Outside : uint8_t { kZeros, kBorder, kReflection };
 
 // A value, and its derivative by the grid's coordinate.
 struct Sloped {
@@ -27,15 +27,15 @@ struct Sloped {
 struct Sampling {
   View input;
   View grid;
-  Mode mode;
-  Padding padding;
+  Blend mode;
+  Outside padding;
   bool aligns_corners;
 
   explicit Sampling(const Formula& f)
       : input(f.view(f.position("input").value())),
         grid(f.view(f.position("grid").value())),
-        mode(static_cast<Mode>(numbered(f, "interpolation_mode"))),
-        padding(static_cast<Padding>(numbered(f, "padding_mode"))),
+        mode(static_cast<Blend>(numbered(f, "interpolation_mode"))),
+        padding(static_cast<Outside>(numbered(f, "padding_mode"))),
         aligns_corners(f.option("align_corners", false)) {
     const int64_t rank = f.name().contains("3d") ? 3 : 2;
     f.check(input.dim() == rank + 2 && grid.dim() == rank + 2 && grid.sizes[0] == input.sizes[0] &&
@@ -43,7 +43,7 @@ struct Sampling {
             "expected a ", rank + 2, "D input with non-empty spatial dimensions, and a grid with ",
             "its batch size and ", rank, " coordinates, but got ", c10::IntArrayRef(input.sizes),
             " and ", c10::IntArrayRef(grid.sizes));
-    f.check(mode != Mode::kCubic || rank == 2, "bicubic interpolation only supports 4D input");
+    f.check(mode != Blend::kCubic || rank == 2, "bicubic interpolation only supports 4D input");
     f.require(input.dtype, kReals);
     f.check(grid.dtype == input.dtype, "expected input and grid of one dtype, but got ",
             input.dtype, " and ", grid.dtype);
@@ -73,8 +73,8 @@ struct Sampling {
 
   /// Brings a position among the inputs. A NaN goes to the first.
   [[nodiscard]] Sloped padded(Sloped at, double inputs) const {
-    if (padding == Padding::kZeros) return at;
-    if (padding == Padding::kReflection && inputs > 1) {
+    if (padding == Outside::kZeros) return at;
+    if (padding == Outside::kReflection && inputs > 1) {
       const double edge = aligns_corners ? 0 : -0.5;
       const double period = 2 * (aligns_corners ? inputs - 1 : inputs);
       const Expression distance = (at.value - edge).apply("abs");
@@ -118,19 +118,19 @@ struct GridTaps {
     const Expression given =
         read_widened(f, Sampling::coordinate(sampling.grid, dim), sampling.grid.dtype);
     Sloped at{((given + 1) * scale) - (sampling.aligns_corners ? 0 : 0.5), given.like(scale)};
-    if (sampling.mode != Mode::kCubic) at = sampling.padded(at, inputs);
+    if (sampling.mode != Blend::kCubic) at = sampling.padded(at, inputs);
     // No tap of a position beyond these is inside, and its weights stay finite.
-    if (sampling.mode != Mode::kCubic || sampling.padding == Padding::kZeros)
+    if (sampling.mode != Blend::kCubic || sampling.padding == Outside::kZeros)
       at.value = at.value.apply("fmax", -3).apply("fmin", inputs + 2);
 
     const Expression below = at.value.apply("floor");
     const Expression past = at.value - below;
     const Expression rest = -past + 1;
     Terms positions;
-    if (sampling.mode == Mode::kNearest) {
+    if (sampling.mode == Blend::kNearest) {
       positions = {at.value.apply("round")};
       weights.push_back({given.like(1)});
-    } else if (sampling.mode == Mode::kLinear) {
+    } else if (sampling.mode == Blend::kLinear) {
       positions = {below, below + 1};
       weights.push_back({rest, past});
       slopes.push_back({-at.slope, at.slope});
@@ -213,7 +213,7 @@ void grid_sample_backward(Formula& f) {
     write_input_gradient(f, sampling, gradient);
 
   const View result = f.result(1, gradient.dtype, sampling.grid.sizes);
-  if (gradient.numel() == 0 || sampling.mode == Mode::kNearest) {
+  if (gradient.numel() == 0 || sampling.mode == Blend::kNearest) {
     f.walk(result.sizes);
     return f.write(result, f.constant(0, result.dtype));
   }

@@ -39,7 +39,7 @@ void check_broadcasts(const Formula& f, int argument, int onto) {
           f.tensor(onto).sizes());
 }
 
-Expression weighted(Formula& f, const Expression& term, int weight) {
+Expression with_weight(Formula& f, const Expression& term, int weight) {
   return f.has(weight) ? term * f.read(weight, term.dtype()) : term;
 }
 
@@ -144,7 +144,7 @@ void binary_cross_entropy(Formula& f) {
   };
   const Expression term =
       ((target - 1) * logarithm("log1p", -guess)) - (target * logarithm("log", guess));
-  give_loss(f, weighted(f, term, 2), f.dtype(0));
+  give_loss(f, with_weight(f, term, 2), f.dtype(0));
 }
 
 Value binary_cross_entropy_backward(Formula& f) {
@@ -155,7 +155,7 @@ Value binary_cross_entropy_backward(Formula& f) {
   const Expression guess = read_widened(f, 1, dtype);
   const Expression variance = ((-guess + 1) * guess).apply("maximum", kLeastVariance);
   const Expression slope = read_widened(f, 0, dtype) * (guess - f.read(2, dtype)) / variance;
-  return (weighted(f, slope, 3) * share_of(f, 1)).to(dtype);
+  return (with_weight(f, slope, 3) * share_of(f, 1)).to(dtype);
 }
 
 // aten's own takes up to eleven operators. It works in place on 1 - target, which so gives the
@@ -172,7 +172,7 @@ void binary_cross_entropy_with_logits(Formula& f) {
   const Expression target(f, f.read(1, real));
   Expression likelihood(f, apply_math(f, Cost::kDozens, "log_sigmoid", real, {logit}));
   if (f.has(3)) likelihood = likelihood * (((target.like(f.read(3, real)) - 1) * target) + 1);
-  give_loss(f, weighted(f, ((-target + 1) * logit) - likelihood, 2), f.dtype(1));
+  give_loss(f, with_weight(f, ((-target + 1) * logit) - likelihood, 2), f.dtype(1));
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ View unexpanded(View view) {
   return view;
 }
 
-DimVector dims_from(int64_t first, int64_t count) {
+DimVector consecutive_dims(int64_t first, int64_t count) {
   DimVector dims(count);
   std::iota(dims.begin(), dims.end(), first);
   return dims;
@@ -105,7 +105,7 @@ Places Places::advanced(const Formula& f, const View& table, int argument) {
   start.strides.insert(start.strides.begin() + places.first_entry, shape.size(), 0);
   for (Index& index : places.indices) {
     const int64_t rank = index.view.dim();
-    index.view = index.view.along(dims_from(places.end_entry - rank, rank), start.dim());
+    index.view = index.view.along(consecutive_dims(places.end_entry - rank, rank), start.dim());
   }
   return places;
 }
@@ -145,7 +145,7 @@ void Places::sort_dims() {
   const auto pace = [&](int64_t dim) {
     return is_entry(dim) ? std::pair(unit(), first_entry) : std::pair(start.strides[dim], dim);
   };
-  DimVector order = dims_from(0, start.dim());
+  DimVector order = consecutive_dims(0, start.dim());
   std::ranges::stable_sort(order, std::greater{}, pace);
   DimVector moved(order.size());
   for (size_t place = 0; place < order.size(); ++place)

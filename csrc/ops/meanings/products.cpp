@@ -107,7 +107,7 @@ Product product_of(Formula& f, int first, std::array<int64_t, 2> ranks, bool sum
   return {f, left, right, sums_batch};
 }
 
-ScalarType result_dtype(Formula& f, int first) {
+ScalarType product_dtype(Formula& f, int first) {
   const ScalarType given = f.dtype(first);
   const ScalarType asked = f.option("out_dtype", given);
   f.check(asked == given || asked == wide(given),
@@ -117,16 +117,16 @@ ScalarType result_dtype(Formula& f, int first) {
 }
 
 template <int64_t kLeftRank, int64_t kRightRank>
-void multiply(Formula& f) {
+void plain_product(Formula& f) {
   const Product product = product_of(f, 0, {kLeftRank, kRightRank});
-  product.give(product.sum(), result_dtype(f, 0));
+  product.give(product.sum(), product_dtype(f, 0));
 }
 
 // beta * self + alpha * product. With a beta of 0, NaNs in self count for nothing.
 template <int64_t kLeftRank, int64_t kRightRank, bool kSumsBatch = false>
-void multiply_and_add(Formula& f) {
+void added_product(Formula& f) {
   const Product product = product_of(f, 1, {kLeftRank, kRightRank}, kSumsBatch);
-  const ScalarType dtype = result_dtype(f, 1);
+  const ScalarType dtype = product_dtype(f, 1);
   f.check(f.dtype(0) == f.dtype(1) || f.dtype(0) == dtype, "expected self to have the dtype ",
           dtype, ", but got ", f.dtype(0), "; convert it with .to()");
   const auto scaled = [&](const Expression& value, const char* name) {
@@ -140,7 +140,7 @@ void multiply_and_add(Formula& f) {
 
 void vdot(Formula& f) {
   if (c10::isComplexType(f.dtype(0))) f.refuse("it takes real tensors");
-  multiply<1, 1>(f);
+  plain_product<1, 1>(f);
 }
 
 void matmul(Formula& f) {
@@ -164,15 +164,15 @@ void linear(Formula& f) {
 Rows product_rows() {
   constexpr std::string_view kWithDtype = "default out dtype dtype_out";
   return {
-      {"dot", kTensors, multiply<1, 1>, kVulkanAlone, kMixes},
+      {"dot", kTensors, plain_product<1, 1>, kVulkanAlone, kMixes},
       {"vdot", kTensors, vdot, kVulkanAlone, kMixes},
-      {"mv", kTensors, multiply<2, 1>, kVulkanAlone, kMixes},
-      {"mm", kWithDtype, multiply<2, 2>, kVulkanAlone, kMixes},
-      {"bmm", kWithDtype, multiply<3, 3>, kVulkanAlone, kMixes},
-      {"addmv", kTensors, multiply_and_add<2, 1>, kVulkanAlone, kMixes},
-      {"addmm", kWithDtype, multiply_and_add<2, 2>, kVulkanAlone, kMixes},
-      {"baddbmm", kWithDtype, multiply_and_add<3, 3>, kVulkanAlone, kMixes},
-      {"addbmm", kTensors, multiply_and_add<3, 3, true>, kVulkanAlone, kMixes},
+      {"mv", kTensors, plain_product<2, 1>, kVulkanAlone, kMixes},
+      {"mm", kWithDtype, plain_product<2, 2>, kVulkanAlone, kMixes},
+      {"bmm", kWithDtype, plain_product<3, 3>, kVulkanAlone, kMixes},
+      {"addmv", kTensors, added_product<2, 1>, kVulkanAlone, kMixes},
+      {"addmm", kWithDtype, added_product<2, 2>, kVulkanAlone, kMixes},
+      {"baddbmm", kWithDtype, added_product<3, 3>, kVulkanAlone, kMixes},
+      {"addbmm", kTensors, added_product<3, 3, true>, kVulkanAlone, kMixes},
       {"matmul", "default", matmul, kVulkanAlone, kMixes | kByParts},
       {"linear", "default", linear, kVulkanAlone, kMixes | kByParts},
   };

@@ -16,7 +16,7 @@ void give_scan(Formula& f, Reducer reducer, ScalarType dtype) {
 }
 
 template <Reducer kReducer>
-void accumulate(Formula& f) {
+void running_total(Formula& f) {
   ScalarType dtype = c10::isIntegralType(f.dtype(0), /*includeBool=*/true) ? at::kLong : f.dtype(0);
   if (f.in_place()) dtype = f.dtype(0);
   if (f.out() != nullptr) dtype = f.out()->scalar_type();
@@ -63,8 +63,8 @@ void running_extreme(Formula& f) {
 
 Rows scanning_rows() {
   return {
-      {"cumsum", kTensors, accumulate<Reducer::kSum>, kOnVulkan, kMixes},
-      {"cumprod", kTensors, accumulate<Reducer::kProduct>, kOnVulkan, kMixes},
+      {"cumsum", kTensors, running_total<Reducer::kSum>, kOnVulkan, kMixes},
+      {"cumprod", kTensors, running_total<Reducer::kProduct>, kOnVulkan, kMixes},
       {"_logcumsumexp", kTensors, logcumsumexp, kOnVulkan, kMixes},
       {"cummax", kTensors, running_extreme<Reducer::kMaximum>, kOnVulkan, kMixes},
       {"cummin", kTensors, running_extreme<Reducer::kMinimum>, kOnVulkan, kMixes},

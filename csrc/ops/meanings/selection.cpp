@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kAbsent = -1;
 
-Value extreme(Formula& f, std::string_view function) {
+Value extreme_of_two(Formula& f, std::string_view function) {
   const ScalarType dtype = f.promote({0, 1});
   f.check_dtypes(!c10::isComplexType(dtype), "complex numbers have no order; compare their abs()");
   return f.apply(function, dtype, {f.read(0, dtype), f.read(1, dtype)});
@@ -96,12 +96,12 @@ Value bounded(Formula& f, int lower, int upper, bool promotes = true) {
   return f.cast(value, dtype);
 }
 
-Value maximum(Formula& f) { return extreme(f, "maximum"); }
-Value minimum(Formula& f) { return extreme(f, "minimum"); }
+Value maximum(Formula& f) { return extreme_of_two(f, "maximum"); }
+Value minimum(Formula& f) { return extreme_of_two(f, "minimum"); }
 
 // As maximum and minimum, but a NaN loses.
 Value extreme_of_numbers(Formula& f, std::string_view of_integers) {
-  return extreme(f, c10::isFloatingType(f.promote({0, 1})) ? f.name() : of_integers);
+  return extreme_of_two(f, c10::isFloatingType(f.promote({0, 1})) ? f.name() : of_integers);
 }
 
 Value fmax(Formula& f) { return extreme_of_numbers(f, "maximum"); }
