@@ -1,6 +1,7 @@
 """Vulkan under load, and on devices that are poor or that fail. See test/cpp/vulkan_layer.cpp."""
 
 import concurrent.futures
+import json
 import shutil
 
 import pytest
@@ -205,4 +206,16 @@ def test_several_devices(tmp_path):
         """,
         VK_DRIVER_FILES=drivers,
         **with_test_layer(kinds=412),
+    )
+
+
+@pytest.mark.skipif(LAVAPIPE is None, reason="it takes lavapipe to make up such a driver")
+def test_a_portability_driver_is_found(tmp_path):
+    manifest = json.loads(LAVAPIPE.read_text())
+    manifest["file_format_version"] = "1.0.1"
+    manifest["ICD"]["is_portability_driver"] = True
+    (tmp_path / "driver.json").write_text(json.dumps(manifest))
+    run_python(
+        'import torch, tkops; assert torch.ones(1).to("vulkan").item() == 1',
+        VK_DRIVER_FILES=str(tmp_path / "driver.json"),
     )

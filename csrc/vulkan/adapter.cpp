@@ -87,6 +87,18 @@ void read_float_controls(Features& features, const vk::PhysicalDeviceVulkan12Pro
   features.controls64 = {has.shaderSignedZeroInfNanPreserveFloat64 != 0, denormals[2], even[2]};
 }
 
+// Work in a queue that cannot draw does not hold up the screen's.
+std::optional<uint32_t> compute_family(const vk::raii::PhysicalDevice& device) {
+  using enum vk::QueueFlagBits;
+  const auto families = device.getQueueFamilyProperties();
+  for (const vk::QueueFlags examined : {eCompute | eGraphics, vk::QueueFlags(eCompute)}) {
+    for (uint32_t family = 0; family < families.size(); ++family) {
+      if ((families[family].queueFlags & examined) == eCompute) return family;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Adapter> examine(const vk::raii::Instance& instance,
                                const vk::raii::PhysicalDevice& device) {
   if (device.getProperties().apiVersion < VK_API_VERSION_1_2) return std::nullopt;
@@ -95,11 +107,8 @@ std::optional<Adapter> examine(const vk::raii::Instance& instance,
                           vk::PhysicalDeviceVulkan12Features>();
   const auto& core = offered.get<vk::PhysicalDeviceFeatures2>().features;
   const auto& features12 = offered.get<vk::PhysicalDeviceVulkan12Features>();
-  const auto families = device.getQueueFamilyProperties();
-  const auto compute = std::ranges::find_if(families, [](const vk::QueueFamilyProperties& family) {
-    return static_cast<bool>(family.queueFlags & vk::QueueFlagBits::eCompute);
-  });
-  if (features12.bufferDeviceAddress == 0 || compute == families.end()) return std::nullopt;
+  const std::optional<uint32_t> family = compute_family(device);
+  if (features12.bufferDeviceAddress == 0 || !family) return std::nullopt;
 
   const auto chain =
       device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
@@ -136,10 +145,16 @@ std::optional<Adapter> examine(const vk::raii::Instance& instance,
   if (features.float16) find_matrices(instance, device, features.limits);
   read_float_controls(features, properties12);
   features.total_memory = tensor_heap_bytes(device);
-  return Adapter{device, static_cast<uint32_t>(compute - families.begin()), std::move(features)};
+  return Adapter{device, *family, std::move(features)};
 }
 
 }  // namespace
+
+bool lists(std::span<const vk::ExtensionProperties> extensions, std::string_view name) {
+  return std::ranges::contains(extensions, name, [](const vk::ExtensionProperties& extension) {
+    return std::string_view(extension.extensionName.data());
+  });
+}
 
 vk::raii::Device Adapter::open() const {
   const auto flag = [](bool value) { return static_cast<vk::Bool32>(value); };
@@ -163,6 +178,10 @@ vk::raii::Device Adapter::open() const {
       vk::PhysicalDeviceVulkan13Features{.subgroupSizeControl = VK_TRUE,
                                          .computeFullSubgroups = VK_TRUE}};
   if (features.limits.subgroup == 1) chain.unlink<vk::PhysicalDeviceVulkan13Features>();
+  static constexpr const char* kSubset =
+      "VK_KHR_portability_subset";  // a must wherever it is offered
+  if (lists(handle.enumerateDeviceExtensionProperties(), kSubset))
+    chain.get<vk::DeviceCreateInfo>().setPEnabledExtensionNames(kSubset);
   MatrixFeatures matrices(features.limits);
   matrices.enable(chain.get<vk::DeviceCreateInfo>());
   return {handle, chain.get<vk::DeviceCreateInfo>()};
@@ -189,8 +208,14 @@ Adapters::Adapters() {
   }
   try {
     const vk::ApplicationInfo application{.pEngineName = "tkops", .apiVersion = VK_API_VERSION_1_3};
-    instance =
-        vk::raii::Instance(*context, vk::InstanceCreateInfo{.pApplicationInfo = &application});
+    vk::InstanceCreateInfo info{.pApplicationInfo = &application};
+    // The loader hides drivers that are layered over another API, unless it is asked for them.
+    static constexpr const char* kPortability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+    if (lists(context->enumerateInstanceExtensionProperties(), kPortability)) {
+      info.flags = vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
+      info.setPEnabledExtensionNames(kPortability);
+    }
+    instance = vk::raii::Instance(*context, info);
     for (const vk::raii::PhysicalDevice& device : instance.enumeratePhysicalDevices()) {
       if (auto adapter = examine(instance, device)) found.push_back(*std::move(adapter));
     }

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <span>
+
 #include "vulkan/features.h"
 #include "vulkan/hpp.h"
 
 namespace tk::vulkan {
+
+bool lists(std::span<const vk::ExtensionProperties> extensions, std::string_view name);
 
 /// A physical device that has all that tkops needs.
 struct Adapter {

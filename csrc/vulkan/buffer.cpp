@@ -99,10 +99,8 @@ uint64_t tensor_heap_bytes(const vk::raii::PhysicalDevice& device) {
 }
 
 std::optional<uint64_t> tensor_heap_budget(const Adapter& adapter) {
-  const auto is_budget = [](const vk::ExtensionProperties& extension) {
-    return std::string_view(extension.extensionName.data()) == VK_EXT_MEMORY_BUDGET_EXTENSION_NAME;
-  };
-  if (std::ranges::none_of(adapter.handle.enumerateDeviceExtensionProperties(), is_budget))
+  if (!lists(adapter.handle.enumerateDeviceExtensionProperties(),
+             VK_EXT_MEMORY_BUDGET_EXTENSION_NAME))
     return std::nullopt;
   using Budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT;
   const auto chain =

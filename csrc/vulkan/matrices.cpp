@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "vulkan/adapter.h"
+
 namespace tk::vulkan {
 namespace {
 
@@ -31,11 +33,7 @@ struct Offer {
 };
 
 bool has(const vk::raii::PhysicalDevice& device, std::string_view extension, Switches wanted) {
-  const auto name = [](const vk::ExtensionProperties& one) {
-    return std::string_view(one.extensionName.data());
-  };
-  if (!std::ranges::contains(device.enumerateDeviceExtensionProperties(), extension, name))
-    return false;
+  if (!lists(device.enumerateDeviceExtensionProperties(), extension)) return false;
   Switches offered{.type = wanted.type};
   VkPhysicalDeviceFeatures2 query{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
                                   .pNext = &offered};

@@ -55,8 +55,8 @@ class Session final : public libkineto::IActivityProfilerSession {
     for (const auto& [index, commands] : recorded) {
       try {
         add(index, commands);
-      } catch (const c10::Error& error) {  // a lost device must not leave the profiler half on
-        errors_.emplace_back(error.what_without_backtrace());
+      } catch (const std::exception& error) {  // a lost device must not leave the profiler half on
+        errors_.emplace_back(error.what());
       }
     }
   }

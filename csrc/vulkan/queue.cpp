@@ -219,18 +219,24 @@ void Queue::submit_locked() {
   batch_ = {};
 }
 
-void Queue::wait_for(Ticket ticket) {
-  // In spells, so that a loss which another thread meets ends this wait too.
-  constexpr uint64_t kSpellNanoseconds = 1'000'000'000;
+bool Queue::has_reached(Ticket ticket, uint64_t timeout_nanoseconds) {
   const vk::SemaphoreWaitInfo info{
       .semaphoreCount = 1, .pSemaphores = &*finished_, .pValues = &ticket};
+  bool reached = false;
   try {
-    while (!lost_ && device_.waitSemaphores(info, kSpellNanoseconds) == vk::Result::eTimeout) {
-    }
+    reached = !lost_ && device_.waitSemaphores(info, timeout_nanoseconds) != vk::Result::eTimeout;
   } catch (const vk::DeviceLostError&) {
     lost_ = true;
   }
   check_alive();
+  return reached;
+}
+
+void Queue::wait_for(Ticket ticket) {
+  // In spells, so that a loss which another thread meets ends this wait too.
+  constexpr uint64_t kSpellNanoseconds = 1'000'000'000;
+  while (!has_reached(ticket, kSpellNanoseconds)) {
+  }
 }
 
 void Queue::submit() {
@@ -250,15 +256,13 @@ void Queue::wait(Ticket ticket) {
 
 bool Queue::has_finished(Ticket ticket) {
   const std::scoped_lock lock(mutex_);
-  check_alive();
   if (ticket == recording_) submit_locked();
-  return finished_.getCounterValue() >= ticket;
+  return has_reached(ticket, 0);
 }
 
 bool Queue::is_idle() {
   const std::scoped_lock lock(mutex_);
-  check_alive();
-  return finished_.getCounterValue() >= last_ticket_locked();
+  return batch_.commands == 0 && has_reached(recording_ - 1, 0);
 }
 
 void Queue::synchronize() {

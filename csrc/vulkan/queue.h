@@ -75,6 +75,7 @@ class Queue {
     return recording_ - (batch_.commands > 0 ? 0 : 1);
   }
   void wait_for(Ticket ticket);
+  bool has_reached(Ticket ticket, uint64_t timeout_nanoseconds);
   void clean_up(Ticket finished);
   void check_alive() const;
   [[nodiscard]] Fault& fault() const { return *reinterpret_cast<Fault*>(fault_.mapped()); }
