@@ -77,6 +77,7 @@ def test_the_libtorch_example_builds_against_the_installed_package(installed, tm
     both = f"import runpy; [runpy.run_path(path, run_name='__main__') for path in {scripts}]"
     run(python, "-c", both, "model.pt", cwd=tmp_path)
     printed = run(tmp_path / "run_model", "model.pt", cwd=tmp_path)
+    # It would print any trip to the CPU as well.
     assert sorted(printed.splitlines()) == sorted(f"{device}: ok" for device in DEVICES)
     assert "libtorch_python" not in run("ldd", tmp_path / "run_model")
 

@@ -119,6 +119,33 @@ def test_memory_is_linear_in_training():
     assert peak(4 * side) < 2 * peak(2 * side)
 
 
+def test_dropout_is_the_same_in_each_pass():
+    queries, keys, p = block_side() ** 2 // 64, 64, 0.25
+    query, key = tensors((queries, 4), (keys, 4))
+    inputs = query, key, torch.eye(keys)  # so the output is the weights
+
+    def dropping(*leaves):
+        torch.manual_seed(5)
+        return attention(*leaves, dropout_p=p)
+
+    got = with_gradients(dropping, inputs, V)
+    kept = got[0].cpu() != 0
+    assert abs(kept.float().mean() - (1 - p)) < 0.005
+    assert not (kept[0] == kept[1:]).all(-1).any()  # so no block repeats the first
+
+    def masking(query, key, value):
+        return ((query @ key.T / 2).softmax(-1) * kept / (1 - p)) @ value
+
+    want = with_gradients(masking, inputs, "cpu", torch.float64)
+    assert_near(got, want, 2e-5)
+    leaves = [x.to(V).requires_grad_() for x in inputs]
+    plain, differentiable = (
+        torch.autograd.grad(dropping(*leaves).square().sum(), leaves, create_graph=again)
+        for again in (False, True)
+    )
+    assert_near(differentiable, plain, 2e-5)
+
+
 def test_dropout_draws_anew_and_survives_a_checkpoint():
     x = torch.randn(9, 4, device=V, requires_grad=True)
 
@@ -132,6 +159,55 @@ def test_dropout_draws_anew_and_survives_a_checkpoint():
         torch.manual_seed(3)
         gradients += torch.autograd.grad(run(x).square().sum(), x)
     assert torch.equal(*gradients)
+
+
+def grouped(x, mask):
+    return attention(x, x[::2], x[1::2], mask, enable_gqa=True)
+
+
+def second_gradient(x, mask):
+    first = torch.autograd.grad(grouped(x, mask).square().sum(), (x, mask), create_graph=True)
+    return first[0] + first[1].square().sum()
+
+
+def forward_gradient(x, mask):
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(x, x.square())
+        return torch.autograd.forward_ad.unpack_dual(grouped(dual, mask)).tangent
+
+
+def batched_gradient(x, mask):
+    given = torch.stack([x, -2 * x]).detach()
+    return torch.autograd.grad(grouped(x, mask), x, given, is_grads_batched=True)[0]
+
+
+def updated_in_place(x, mask):
+    return grouped(x, mask).mul_(2)
+
+
+TRANSFORMS = {
+    "double backward": second_gradient,
+    "forward AD": forward_gradient,
+    "batched gradients": batched_gradient,
+    "vmap": lambda x, mask: torch.vmap(grouped, (0, None))(torch.stack([x, -x]), mask),
+    "vmap around": lambda x, mask: torch.vmap(lambda y: y * grouped(x, mask))(x),
+    "func.grad": torch.func.grad(lambda x, mask: grouped(x, mask).square().sum()),
+    "trace": lambda x, mask: torch.jit.trace(grouped, (-x, mask), check_trace=False)(x, mask),
+    "fuse": tkops.fuse(lambda x, mask: grouped(x * 2, mask + 1) * 3),
+    "in place": updated_in_place,
+}
+
+
+@pytest.mark.parametrize("name", TRANSFORMS)
+def test_transforms(name):
+    inputs = tensors((4, 5, 3), (5, 5))
+
+    def run(device):
+        if name in ("forward AD", "batched gradients"):  # they have no gradients of their own
+            return [TRANSFORMS[name](*(x.to(device, copy=True).requires_grad_() for x in inputs))]
+        return with_gradients(TRANSFORMS[name], inputs, device)
+
+    assert_near(run(V), run("cpu"), 1e-4)
 
 
 def test_the_output_is_laid_out_as_on_the_cpu():
@@ -160,3 +236,9 @@ def test_errors_are_the_cpus(shapes, options, monkeypatch):
     want = outcome(attention, *inputs, **options)
     assert isinstance(want, type)
     assert outcome(attention, *(x.to(V) for x in inputs), **options) is want
+
+
+@pytest.mark.parametrize("shapes", [[(0, 4), (5, 4), (5, 4)], [(3, 4), (0, 4), (0, 4)]])
+def test_empty_sequences(shapes):
+    inputs = tensors(*shapes)
+    assert torch.equal(attention(*(x.to(V) for x in inputs)).cpu(), attention(*inputs))

@@ -1,4 +1,4 @@
-// Runs the model that save_model.py saved on each device, and checks it against tk's C++ functions.
+// Runs the model that save_model.py saved on each device, and checks it against the CPU.
 
 #include <tkops/devices.h>
 #include <tkops/ops.h>
@@ -18,20 +18,26 @@ int main(int argc, char** argv) try {
 
   const at::NoGradGuard no_grad;
   torch::jit::Module model = torch::jit::load(argv[1], at::kCPU);
-  const at::Tensor input = at::rand({8, 32, 13, 13});
-  const at::Tensor scale = tk::align(model.attr("scale").toTensor(), input, 1);
-  const at::Tensor expected = tk::mean(tk::clamp(tk::mul(input, scale), 0, 6), {2, 3});
+  at::manual_seed(0);
+  const at::Tensor images = at::rand({2, 3, 64, 64});
+  const auto classify = [&](at::Device device) {
+    return tk::softmax(model.forward({images.to(device)}).toTensor(), 1).cpu();
+  };
+  const at::Tensor expected = classify(at::kCPU);
+  at::globalContext().setAllowTF32CuDNN(false);
 
   bool all_agree = true;
   for (const at::Device device : devices) {
     model.to(device);
     bool agrees = true;
     for (int run = 0; run < 3; ++run) {  // TorchScript fuses from the second run on
-      agrees &= model.forward({input.to(device)}).toTensor().cpu().allclose(expected);
+      agrees &= classify(device).allclose(expected, /*rtol=*/1e-3);
     }
     std::cout << device << (agrees ? ": ok\n" : ": WRONG\n");
     all_agree &= agrees;
   }
+  for (const auto& [name, count] : tk::vulkan::fallback_counts())
+    std::cout << "vulkan left " << name << " to the CPU " << count << " times\n";
   return all_agree ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
