@@ -13,6 +13,9 @@ import tkops
 
 SAMPLES = 24  # of each operator, unless all are asked for
 
+# They raise on the CPU, and all that is checked is that they raise the same on Vulkan.
+CUDA_ONLY = ("jiterator", "torch._scaled_mm", "torch.ops.aten._flash", "torch.ops.aten._efficient")
+
 # Their results are whatever the memory held.
 UNINITIALIZED = {"empty", "empty_like", "empty_permuted", "empty_strided"}
 UNINITIALIZED |= {"new_empty", "new_empty_strided"}
@@ -51,6 +54,15 @@ WIDE_TANGENTS = {f"nn.functional.{kind}_norm" for kind in ("layer", "batch", "in
 
 # They may pick any of several equal elements, and in 16 bits random elements are often equal.
 ANY_OF_EQUALS = {"kthvalue", "median", "nanmedian", "msort", "topk"}
+
+
+def dtypes_of(info, full=False):
+    """An operator that takes no real floats gets a dtype that it does take."""
+    taken = info.supported_dtypes("cpu") or info.supported_dtypes("cuda")
+    narrow = [dtype for dtype in (torch.float16, torch.bfloat16) if dtype in taken]
+    floats = [torch.float32] * (torch.float32 in taken) + (narrow if full else narrow[:1])
+    others = (torch.int64, torch.complex64, torch.float8_e4m3fn)
+    return floats or [dtype for dtype in others if dtype in taken][:1]
 
 
 def samples_of(info, dtype):

@@ -5,8 +5,10 @@ all of them, in bfloat16 as well.
 """
 
 import dataclasses
+import fnmatch
 import os
 import re
+from pathlib import Path
 
 import opinfo
 import pytest
@@ -14,12 +16,19 @@ import torch
 from support import needs_vulkan
 from torch.testing._internal.common_methods_invocations import op_db
 
+import tkops
+
 pytestmark = [needs_vulkan, pytest.mark.filterwarnings("ignore")]
 
 FULL = os.environ.get("TK_OPINFO") == "full"
 
-# They raise on the CPU, and all that is checked is that they raise the same on Vulkan.
-CUDA_ONLY = ("jiterator", "torch._scaled_mm", "torch.ops.aten._flash", "torch.ops.aten._efficient")
+# The table of operators that make trips, and the version of PyTorch that it is for.
+MANUAL = (Path(__file__).parents[1] / "docs" / "vulkan.md").read_text()
+LISTED_VERSION, TABLE = re.search(
+    r"OpInfo database of PyTorch ([\d.]+\d).*?\n(\|.*?)\n\n", MANUAL, re.S
+).groups()
+LISTED = re.findall("`(.*?)`", TABLE)
+CHECKS_TRIPS = torch.__version__.startswith(f"{LISTED_VERSION}.") and not FULL
 
 
 @dataclasses.dataclass
@@ -63,20 +72,13 @@ def _one_thread():
     torch.set_num_threads(threads)
 
 
-def dtypes_of(info):
-    """An operator that takes no real floats gets a dtype that it does take."""
-    taken = info.supported_dtypes("cpu") or info.supported_dtypes("cuda")
-    narrow = [dtype for dtype in (torch.float16, torch.bfloat16) if dtype in taken]
-    floats = [torch.float32] * (torch.float32 in taken) + (narrow if FULL else narrow[:1])
-    others = (torch.int64, torch.complex64, torch.float8_e4m3fn)
-    return floats or [dtype for dtype in others if dtype in taken][:1]
-
-
 def check(info, ways, samples, dtype=None):
     """`ways` maps names to functions of opinfo.py."""
     fault, names = EXPECTED.get((info.full_name, dtype)) or EXPECTED.get(info.full_name, (None, ""))
     expected, failed = ways.keys() & names.split(), set()
+    trips = set()
     for name, way in ways.items():
+        tkops.vulkan.reset_fallback_counts()
         for sample in samples if FULL or name in expected else opinfo.spread(samples):
             try:
                 opinfo.compare(way, info, sample, "vulkan")
@@ -84,6 +86,11 @@ def check(info, ways, samples, dtype=None):
                 if name not in expected or not re.search(fault.message, str(error)):
                     raise AssertionError(f"{name}, with {sample.summary()}") from error
                 failed.add(name)
+        if name in ("forward", "backward"):
+            trips |= tkops.vulkan.fallback_counts().keys()
+    if CHECKS_TRIPS and dtype == opinfo.dtypes_of(info)[0]:
+        is_listed = any(fnmatch.fnmatchcase(info.full_name, pattern) for pattern in LISTED)
+        assert is_listed == bool(trips), f"update docs/vulkan.md: its trips are {sorted(trips)}"
     assert failed == expected, "an expected failure passes; take it off the list"
     if failed:
         pytest.xfail(fault.reason)
@@ -94,12 +101,14 @@ def check(info, ways, samples, dtype=None):
     [
         pytest.param(info, dtype, id=f"{info.full_name}-{dtype}")
         for info in op_db
-        for dtype in dtypes_of(info)
+        for dtype in opinfo.dtypes_of(info, FULL)
     ],
 )
 def test_samples(info, dtype):
     samples = opinfo.samples_of(info, dtype)
-    if not info.name.startswith(CUDA_ONLY):  # so that no test passes by failing everywhere
+    if info.name == "grid_sampler_3d" and not FULL:  # its large batches take lavapipe a minute
+        samples = [sample for sample in samples if len(sample.input) <= 2]
+    if not info.name.startswith(opinfo.CUDA_ONLY):  # so that no test passes by failing everywhere
         first = opinfo.attempt(opinfo.forward, info, samples[0], "cpu")
         assert not isinstance(first, Exception), first
     check(info, {way.__name__: way for way in opinfo.ways_to_call(info, dtype)}, samples, dtype)
@@ -110,3 +119,9 @@ def test_samples(info, dtype):
 )
 def test_errors(info):
     check(info, {"error": opinfo.forward}, opinfo.error_samples_of(info))
+
+
+@pytest.mark.skipif(not CHECKS_TRIPS, reason="the list is for other samples")
+def test_each_name_in_the_list_of_trips_is_an_operators():
+    names = [info.full_name for info in op_db]
+    assert [pattern for pattern in LISTED if not fnmatch.filter(names, pattern)] == []

@@ -2,7 +2,8 @@
 
 usage: list_trips.py [NAME...]
 
-Each gets the float32 samples that the tests give it, forward and then backward.
+Each gets the samples that the tests give it, in float32 if it takes that, forward and then
+backward. An operator counts once, and stays on the device only if all of its variants do.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch.testing._internal.common_methods_invocations import op_db
 
 import tkops
@@ -37,23 +37,25 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
 
-    total = forward_stays = both_stay = 0
+    tried, leave_forward, leave = set(), set(), set()
     for info in op_db:
         if options.names and info.name not in options.names:
             continue
-        if torch.float32 not in info.supported_dtypes("cpu"):
+        if info.name.startswith(opinfo.CUDA_ONLY):
             continue
-        samples = opinfo.spread(opinfo.samples_of(info, torch.float32))
+        samples = opinfo.spread(opinfo.samples_of(info, opinfo.dtypes_of(info)[0]))
         forward = trips_of(opinfo.forward, info, samples)
         backward = trips_of(opinfo.backward, info, samples) - forward
-        total += 1
-        forward_stays += not forward
-        both_stay += not forward and not backward
+        tried.add(info.name)
+        if forward:
+            leave_forward.add(info.name)
         if forward or backward:
+            leave.add(info.name)
             names = [*sorted(forward), *(["backward:", *sorted(backward)] if backward else [])]
             print(f"{info.full_name}:", *names, flush=True)
     print(
-        f"Of {total} operators, {forward_stays} make no trip forward, and {both_stay} none at all"
+        f"Of {len(tried)} operators, {len(tried - leave_forward)} make no trip forward,"
+        f" and {len(tried - leave)} none at all"
     )
 
 

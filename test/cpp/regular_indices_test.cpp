@@ -36,6 +36,10 @@ const std::vector<Case>& cases() {
     {"bicubic", "upsample_bicubic2d", [] { return Stack{floats({2, 3, 16, 24}), Dims{64, 48}, false}; }, 8},
     {"bicubic_backward", "upsample_bicubic2d_backward", [] { return Stack{floats({2, 3, 64, 48}), Dims{64, 48}, Dims{2, 3, 16, 96}, false}; }, 32},
     {"col2im", "col2im", [] { return Stack{whole({3, 18, 920}), Dims{40, 45}, Dims{3, 3}, Dims{1, 1}, Dims{1, 1}, Dims{1, 2}}; }},
+    {"max_pool", "max_pool2d_with_indices", [] { return Stack{whole({3, 5, 41, 50}), Dims{3, 3}, Dims{2, 2}, Dims{1, 1}}; }},
+    {"max_pool_5x5", "max_pool2d_with_indices", [] { return Stack{whole({3, 5, 21, 20}), Dims{5, 5}, Dims{1, 1}, Dims{2, 2}}; }},
+    {"max_pool_2x2", "max_pool2d_with_indices", [] { return Stack{random({3, 8, 41, 51}, at::kHalf), Dims{2, 2}}; }},
+    {"adaptive_average", "_adaptive_avg_pool2d", [] { return Stack{whole({3, 5, 41, 50}), Dims{6, 6}}; }, 2},
     {"nll", "nll_loss_forward", [] { return Stack{whole({2100, 100}), labels({2100}), whole({100}), 2, 7}; }},
     {"nll_backward", "nll_loss_backward", [] { return Stack{whole({301}), floats({301, 100}), labels({301}), whole({100}), 0, 7, floats({})}; }},
   };
