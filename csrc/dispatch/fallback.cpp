@@ -15,13 +15,13 @@
 namespace tk {
 namespace {
 
-using Arguments = std::span<c10::IValue>;
+using Values = std::span<c10::IValue>;
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::contains(names, name);
 }
 
-bool may_write(const c10::FunctionSchema& schema, Arguments arguments, size_t index) {
+bool may_write(const c10::FunctionSchema& schema, Values arguments, size_t index) {
   const c10::Argument& argument = schema.arguments()[index];
   if (argument.alias_info() != nullptr) return argument.alias_info()->isWrite();
   // Batch norm updates its statistics though its schema does not say so.
@@ -46,13 +46,13 @@ bool may_stay_on_cpu(const c10::OperatorHandle& op, const c10::Argument& argumen
 }
 
 // The device that the arguments ask for, or else that of the first Vulkan tensor.
-c10::Device result_device(Arguments arguments, std::span<const at::Tensor> on_vulkan) {
+c10::Device result_device(Values arguments, std::span<const at::Tensor> on_vulkan) {
   const auto named = std::ranges::find_if(arguments, &c10::IValue::isDevice);
   if (named != arguments.end()) return named->toDevice();
   return on_vulkan.empty() ? c10::Device(c10::kVulkan) : on_vulkan.front().device();
 }
 
-void check_devices(const c10::OperatorHandle& op, Arguments arguments, c10::Device device) {
+void check_devices(const c10::OperatorHandle& op, Values arguments, c10::Device device) {
   // Only another library's own kernel knows which of its arguments belong on the CPU.
   const bool is_aten = op.operator_name().getNamespace() == "aten";
   for (size_t index = 0; index < arguments.size(); ++index) {
@@ -68,7 +68,7 @@ void check_devices(const c10::OperatorHandle& op, Arguments arguments, c10::Devi
   }
 }
 
-void move_results(const c10::FunctionSchema& schema, Arguments results, vulkan::Mirror& mirror,
+void move_results(const c10::FunctionSchema& schema, Values results, vulkan::Mirror& mirror,
                   std::span<const at::Tensor> on_cpu, c10::Device device) {
   std::unordered_set<const c10::StorageImpl*> seen;
   for (const c10::IValue& result : results) {
@@ -99,7 +99,7 @@ bool run_in_sight_of_autograd(const c10::OperatorHandle& op, c10::Stack& stack) 
   if (!at::GradMode::is_enabled() || op.operator_name().getNamespace() == "aten" ||
       c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradOther) || is_collective(op))
     return false;
-  const Arguments arguments = std::span(stack).last(schema.arguments().size());
+  const Values arguments = std::span(stack).last(schema.arguments().size());
   std::optional<c10::Device> device;
   for (const c10::IValue& argument : arguments) {
     for_each_tensor(argument, [&](const at::Tensor& tensor) {
@@ -125,7 +125,7 @@ bool run_in_sight_of_autograd(const c10::OperatorHandle& op, c10::Stack& stack) 
 
 bool write_value_to_cpu(const c10::OperatorHandle& op, c10::Stack& stack) {
   const c10::FunctionSchema& schema = op.schema();
-  const Arguments arguments = std::span(stack).last(schema.arguments().size());
+  const Values arguments = std::span(stack).last(schema.arguments().size());
   auto index = schema.argumentIndexWithName("value");
   if (!index) index = schema.argumentIndexWithName("values");
   if (!index || op.operator_name().getNamespace() != "aten" || !arguments.front().isTensor() ||
@@ -147,7 +147,7 @@ void on_host(const c10::OperatorHandle& op, c10::Stack* stack) {
   if (is_collective(op)) return communicate_from_host(op, *stack);
 
   const c10::FunctionSchema& schema = op.schema();
-  const Arguments arguments = std::span(*stack).last(schema.arguments().size());
+  const Values arguments = std::span(*stack).last(schema.arguments().size());
   std::vector<at::Tensor> on_vulkan;
   std::vector<at::Tensor> on_cpu;
   std::vector<at::Tensor> written;

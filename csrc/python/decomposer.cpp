@@ -45,7 +45,7 @@ std::vector<at::Tensor> call_decomposition(py::handle decompose, const c10::Func
 
 void decompose_with(const std::set<std::string>& names, py::function decompose) {
   // The function is never freed, since the hook outlives the interpreter.
-  set_decomposer(names, std::bind_front(call, decompose.release()));
+  set_decomposer(names, std::bind_front(call_decomposition, decompose.release()));
 }
 
 }  // namespace tk::python

@@ -12,7 +12,7 @@ constexpr int64_t kRowsAcross = kLineBytes / 4;
 
 // A split row is read twice, and takes two more launches. Those cost about as much as this many
 // turns of a loop that waits on memory.
-constexpr int64_t kTurnsWorthSplitting = 8;
+constexpr int64_t kTurnsWorthScanningApart = 8;
 
 // Groups wait at barriers, so it takes this many on each compute unit to keep memory busy.
 constexpr int64_t kSectionsPerUnit = 4;
@@ -43,7 +43,7 @@ ScanSplit split_scan(const Program& program, const Limits& limits) {
   const int64_t turns = ceil_div(length, split.segment);
   const int64_t groups = ceil_div(rows, slots / split.segment);
   int64_t count = ceil_div(turns, limits.max_turns);
-  if (turns > kTurnsWorthSplitting && groups < limits.compute_units)
+  if (turns > kTurnsWorthScanningApart && groups < limits.compute_units)
     count = std::max(count, std::min(turns, kSectionsPerUnit * limits.compute_units / groups));
   split.terms = ceil_div(turns, count) * split.segment;
   split.count = ceil_div(length, split.terms);

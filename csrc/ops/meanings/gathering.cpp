@@ -68,8 +68,9 @@ void index(Formula& f) {
   const c10::IntArrayRef shape =
       c10::IntArrayRef(places.sizes())
           .slice(places.first_entry, places.end_entry - places.first_entry);
+  const auto items = f.items(1);
   for (const Places::Index& each : places.indices) {
-    const at::Tensor& given = f.items(1)[each.dim].toTensor();
+    const at::Tensor& given = items[each.dim].toTensor();
     at::Tensor outline =
         at::detail::empty_strided_meta(shape, broadcast_strides(given, shape), at::kLong);
     // It would convert int32 indices, by a kernel that may be Python's.
