@@ -60,13 +60,15 @@ test: build
 test-flushed: build
 	TK_TEST_LAVAPIPE=flushed $(VULKAN_TESTS)
 
-# And on a much later lavapipe than Debian's. Needs micromamba.
+# And on a much later lavapipe than Debian's, which has cooperative matrices. Needs micromamba.
 test-mesa: build $(MESA)/ready
-	TK_TEST_DRIVER="Mesa $(MESA_VERSION)." VK_DRIVER_FILES=$$(echo $(MESA)/share/vulkan/icd.d/lvp_icd*.json) $(VULKAN_TESTS)
+	TK_TEST_DRIVER="Mesa $(MESA_VERSION)." VK_DRIVER_FILES=$$(echo $(MESA)/share/vulkan/icd.d/lvp_icd*.json) \
+	  VK_LAYER_PATH=$(MESA)/share/vulkan/explicit_layer.d LD_LIBRARY_PATH=$(MESA)/layer $(VULKAN_TESTS)
 
 $(MESA)/ready:
 	rm -rf $(MESA)
-	micromamba create --quiet --yes --prefix $(MESA) --override-channels -c conda-forge 'mesa-lavapipe=$(MESA_VERSION)'
+	micromamba create --quiet --yes --prefix $(MESA) --override-channels -c conda-forge 'mesa-lavapipe=$(MESA_VERSION)' vulkan-validation-layers
+	mkdir $(MESA)/layer && ln -s ../lib/libVkLayer_khronos_validation.so $(MESA)/layer
 	@touch $@
 
 # A machine with a GPU may have no network. If its own Python can import the build here, that is used.

@@ -41,7 +41,7 @@ def with_text(model: Any, small: bool) -> Subject:
 
 def gpt2(small: bool) -> Subject:
     tiny = {"n_layer": 2, "n_embd": 192, "n_head": 3, "vocab_size": 1001}
-    sizes = tiny if small else {"n_layer": 6}
+    sizes: dict[str, Any] = tiny if small else {"n_layer": 6}
     config = transformers.GPT2Config(
         **sizes, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0, bos_token_id=0, eos_token_id=0
     )

@@ -40,7 +40,7 @@ def main() -> int:
         parser.error("--tokens must be at least 1")
     progress(f"loading {options.model}")
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(options.model)
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(options.model)
         model = transformers.AutoModelForCausalLM.from_pretrained(
             options.model, dtype=torch.float32
         )

@@ -9,6 +9,8 @@ double with_sign_of(double magnitude, double sign) {
   return double_from_words(bits.x, bits.y | (words_of(sign).y & 0x80000000u));
 }
 
+#include "glsl/rounding.glsl"
+
 int exponent_of(double value) { return int(bitfieldExtract(words_of(value).y, 20, 11)) - 1023; }
 
 double with_exponent(double value, int exponent) {

@@ -49,6 +49,10 @@ def standardise(x):
     return centred * centred.pow(2).mean(-1, keepdim=True).rsqrt()
 
 
+def distances(a, b):
+    return (a - b).abs().sum(-1)
+
+
 def main():
     dtypes = [getattr(torch, name) for name in sys.argv[1:] or ("uint8", "float16", "float32")]
     for dtype, (first, second, layout) in itertools.product(dtypes, PAIRS):
@@ -63,6 +67,8 @@ def main():
     for length in (512, 1001):
         x = strided((200, length))
         assert_same(tkops.fuse(standardise)(on_cuda(x)), standardise(x), exact=False)
+    a, b = strided((150, 1, 37)), strided((131, 37))
+    assert_same(tkops.fuse(distances)(on_cuda(a), on_cuda(b)), distances(a, b), exact=False)
     print("every family ran")
 
 

@@ -28,7 +28,7 @@ LISTED_VERSION, TABLE = re.search(
     r"OpInfo database of PyTorch ([\d.]+\d).*?\n(\|.*?)\n\n", MANUAL, re.S
 ).groups()
 LISTED = re.findall("`(.*?)`", TABLE)
-CHECKS_TRIPS = torch.__version__.startswith(f"{LISTED_VERSION}.") and not FULL
+CHECKS_TRIPS = torch.__version__.startswith(f"{LISTED_VERSION}.")
 
 
 @dataclasses.dataclass
@@ -78,16 +78,17 @@ def check(info, ways, samples, dtype=None):
     expected, failed = ways.keys() & names.split(), set()
     trips = set()
     for name, way in ways.items():
-        tkops.vulkan.reset_fallback_counts()
-        for sample in samples if FULL or name in expected else opinfo.spread(samples):
+        usual = opinfo.spread(samples)
+        for sample in samples if FULL or name in expected else usual:
+            tkops.vulkan.reset_fallback_counts()
             try:
                 opinfo.compare(way, info, sample, "vulkan")
             except AssertionError as error:
                 if name not in expected or not re.search(fault.message, str(error)):
                     raise AssertionError(f"{name}, with {sample.summary()}") from error
                 failed.add(name)
-        if name in ("forward", "backward"):
-            trips |= tkops.vulkan.fallback_counts().keys()
+            if name in ("forward", "backward") and any(sample is one for one in usual):
+                trips |= tkops.vulkan.fallback_counts().keys()
     if CHECKS_TRIPS and dtype == opinfo.dtypes_of(info)[0]:
         is_listed = any(fnmatch.fnmatchcase(info.full_name, pattern) for pattern in LISTED)
         assert is_listed == bool(trips), f"update docs/vulkan.md: its trips are {sorted(trips)}"
@@ -121,7 +122,7 @@ def test_errors(info):
     check(info, {"error": opinfo.forward}, opinfo.error_samples_of(info))
 
 
-@pytest.mark.skipif(not CHECKS_TRIPS, reason="the list is for other samples")
+@pytest.mark.skipif(not CHECKS_TRIPS, reason="the list is for another PyTorch")
 def test_each_name_in_the_list_of_trips_is_an_operators():
     names = [info.full_name for info in op_db]
     assert [pattern for pattern in LISTED if not fnmatch.filter(names, pattern)] == []

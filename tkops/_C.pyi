@@ -14,6 +14,7 @@ class VulkanProperties:
     total_memory: int
     int64: bool
     float64: bool
+    matrix_dtypes: list[str]
 
 class VulkanMemoryUse:
     allocated: int

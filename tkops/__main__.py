@@ -29,7 +29,9 @@ def devices() -> dict[str, str]:
         found[f"cuda:{index}"] = torch.cuda.get_device_name(index)
     for index in range(tkops.vulkan.device_count()):
         device = tkops.vulkan.get_device_properties(index)
-        found[f"vulkan:{index}"] = f"{device.name}, {device.kind}, {device.driver}"
+        units = " and ".join(device.matrix_dtypes)
+        units = f"matrix units for {units}" if units else "no matrix units"
+        found[f"vulkan:{index}"] = f"{device.name}, {device.kind}, {device.driver}, {units}"
     return found
 
 

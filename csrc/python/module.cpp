@@ -90,7 +90,13 @@ void bind_vulkan(py::module_& module) {
       .def_readonly("kind", &vulkan::Features::kind)
       .def_readonly("total_memory", &vulkan::Features::total_memory)
       .def_readonly("int64", &vulkan::Features::int64)
-      .def_readonly("float64", &vulkan::Features::float64);
+      .def_readonly("float64", &vulkan::Features::float64)
+      .def_property_readonly("matrix_dtypes", [](const vulkan::Features& features) {
+        std::vector<std::string> names;
+        if (features.limits.float16_matrix) names.emplace_back("float16");
+        if (features.limits.bfloat16_matrix) names.emplace_back("bfloat16");
+        return names;
+      });
   module.def("vulkan_device_count", &vulkan::device_count, ReleaseGil());
   module.def("vulkan_before_first_use", before_first_vulkan_use);
   module.def("vulkan_decompose_with", decompose_with);
