@@ -11,6 +11,9 @@ struct alignas(8) WordPair {
   uint x, y;
 };
 
+// For an index that is not known until the kernel runs, of a vector in shared memory.
+inline uint& word_in(Words& vector, int index) { return (&vector.x)[index]; }
+
 inline Words make_words(uint x, uint y, uint z, uint w) { return {x, y, z, w}; }
 
 inline Address advance(Address at, uint bytes) { return at + bytes; }

@@ -1,6 +1,7 @@
 // Aligned loads and stores of 1 to 16 bytes, through device addresses.
 
 #define Words uvec4
+#define word_in(vector, index) vector[index]
 
 Words make_words(uint x, uint y, uint z, uint w) { return Words(x, y, z, w); }
 

@@ -8,9 +8,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
+#include <format>
 #include <fstream>
 #include <functional>
+#include <iostream>
 
 namespace {
 
@@ -62,7 +63,8 @@ void time_calls(const Size& size, at::Device device) {
     }
     const double tk_time = median(tk_times);
     const double aten_time = median(aten_times);
-    std::printf("%-24s %10.2f %10.2f %7.2f\n", label, tk_time, aten_time, tk_time / aten_time);
+    std::cout << std::format("{:24} {:10.2f} {:10.2f} {:7.2f}\n", label, tk_time, aten_time,
+                             tk_time / aten_time);
     record(size, label, tk_time, aten_time);
   };
   const at::Tensor x = at::rand({size.rows, size.columns}, device);
@@ -71,8 +73,9 @@ void time_calls(const Size& size, at::Device device) {
   const at::Tensor transposed = y.t().contiguous().t();
   at::Tensor out = at::rand_like(x);
 
-  std::printf("\n%s, %ld x %ld: µs per call from C++, for tk and ATen, and their ratio\n",
-              device.str().c_str(), size.rows, size.columns);
+  std::cout << std::format(
+      "\n{}, {} x {}: µs per call from C++, for tk and ATen, and their ratio\n", device.str(),
+      size.rows, size.columns);
   compare("add(x, y)", [&] { return tk::add(x, y); }, [&] { return at::add(x, y); });
   compare("add(x, 2.0)", [&] { return tk::add(x, 2.0); }, [&] { return at::add(x, 2.0); });
   compare("add_(out, y)", [&] { return tk::add_(out, y); }, [&] { return out.add_(y); });

@@ -132,8 +132,8 @@ std::optional<Contraction> Contraction::of(const Program& program) {
            ~program.reduced;
   };
   const DimOrder written = select(program, writing_order(program), /*reduced=*/false);
-  const auto* const fastest =
-      std::ranges::find_if(written, [&](size_t dim) { return (only_in(0) | only_in(1))[dim]; });
+  const auto* const fastest = std::ranges::find_if(
+      written, [&](size_t dim) { return (only_in(0) | only_in(1)).test(dim); });
   if (fastest == written.end()) return std::nullopt;
   if (only_in(kRows)[*fastest]) std::swap(meeting->factors[0], meeting->factors[1]);
 

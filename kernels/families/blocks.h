@@ -42,21 +42,22 @@ inline Words factor_in(Words vector, const int place) {
 // Of the terms in the buffer, only the first `terms` exist. The others' factors are 0.
 inline void multiply(INOUT(Sums) sums, uint buffer_start, uint terms) {
   const int square = SUMS_PER_VECTOR;
-  uint row_start = buffer_start + uint(ROW_START) + thread_row();
-  uint column_start = buffer_start + uint(COLUMN_START) + thread_column();
+  // Signed, so that a compiler may fold the constants that are added into its instructions.
+  int row_start = int(buffer_start + thread_row()) + ROW_START;
+  int column_start = int(buffer_start + thread_column()) + COLUMN_START;
 #if UNROLLS_DEPTH
   UNROLL
 #else
   ROLLED
 #endif
-  for (uint term = 0u; term < uint(DEPTH); ++term) {
-    if (IS_PRODUCT == 0 && term >= terms) continue;
+  for (int term = 0; term < DEPTH; ++term) {
+    if (IS_PRODUCT == 0 && uint(term) >= terms) continue;
     Words a[BLOCK_ROWS / SUMS_PER_VECTOR];
     Words b[BLOCK_COLUMNS / SUMS_PER_VECTOR];
     UNROLL for (int i = 0; i < BLOCK_ROWS / square; ++i)
-      a[i] = shared_vectors[row_start + term * uint(ROW_PITCH) + uint(i * THREAD_ROWS)];
+      a[i] = shared_vectors[row_start + term * ROW_PITCH + i * THREAD_ROWS];
     UNROLL for (int j = 0; j < BLOCK_COLUMNS / square; ++j)
-      b[j] = shared_vectors[column_start + term * uint(COLUMN_PITCH) + uint(j * THREAD_COLUMNS)];
+      b[j] = shared_vectors[column_start + term * COLUMN_PITCH + j * THREAD_COLUMNS];
     UNROLL for (int i = 0; i < BLOCK_ROWS; ++i) {
       UNROLL for (int j = 0; j < BLOCK_COLUMNS; ++j) {
         sums.of[i * BLOCK_COLUMNS + j] =

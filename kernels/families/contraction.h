@@ -61,7 +61,7 @@ inline Tally sum_at(uint first, const int j) {
   Tally sum;
   UNROLL for (int i = 0; i < TALLY_WORDS; ++i) {
     sum.word[i] = WIDTH < SUMS_PER_VECTOR
-                      ? shared_vectors[first / per_vector][place * SUM_WORDS + i]
+                      ? word_in(shared_vectors[first / per_vector], place * SUM_WORDS + i)
                       : vector[j % SUMS_PER_VECTOR * SUM_WORDS + i];
   }
   return sum;

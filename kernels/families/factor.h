@@ -111,7 +111,7 @@ inline void NAMED(stash)(INOUT(NAMED(Share)) share, uint buffer_start, uint dept
           make_words(kept.word[0], kept.word[1], kept.word[2], kept.word[3]);
     } else {
       UNROLL for (int i = 0; i < words; ++i)
-        shared_vectors[at + word / 4u][int(word % 4u) + i] = kept.word[i];
+        word_in(shared_vectors[at + word / 4u], int(word % 4u) + i) = kept.word[i];
     }
   }
 }
