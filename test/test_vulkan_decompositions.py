@@ -36,7 +36,6 @@ ARGUMENTS = {
     **dict.fromkeys(["sinc", "special_entr"], lambda: pairs()[:1]),
     "special_xlog1py": pairs,
     "heaviside": pairs,
-    **dict.fromkeys(["dot", "vdot"], lambda: (strided((301,), step=2), random((301,)))),
     "trace": lambda: (strided((9, 7), order=(1, 0)),),
     "glu": lambda: (image(2, 6, 4, 5), 1),
     "glu_backward": lambda: (image(2, 3, 4, 5), image(2, 6, 4, 5), 1),
@@ -89,8 +88,8 @@ FORMS = {
     "bad_cast": (True, lambda x: xlog1py(x, 2, out=x.long())),
     "overlap": (True, lambda x: xlog1py(x[:-1], 2, out=x[1:])),
     "expanded": (True, lambda x: xlog1py(x[:3].clone(), 2, out=x[5].expand(3))),
-    "two_dtypes": (True, lambda x: torch.dot(x, x.double())),
-    "bad_shapes": (True, lambda x: torch.dot(x, x[:1])),
+    "two_dtypes": (True, lambda x: torch.linalg.cross(x[:3], x[:3].double())),
+    "bad_shapes": (True, lambda x: torch.linalg.cross(x[:3], x[:2])),
 }
 
 
@@ -105,14 +104,13 @@ def test_writes_and_errors_are_the_cpus(name):
 
 @pytest.mark.parametrize(
     "decomposition",
-    [lambda x, y: torch.dot(x, y), lambda x, y: (x[None] @ y[:, None] @ x[None, :1]).sum()],
+    [lambda x: torch.trace(x), lambda x: x.lgamma().lgamma().sum()],
     ids=["leads_back_to_itself", "needs_trips"],
 )
 def test_a_useless_decomposition_costs_one_trip(decomposition, monkeypatch):
     monkeypatch.setattr(_torch_private, "decomposition", lambda *names: decomposition)
-    x = torch.ones(3, device=V)
-    assert torch.dot(x, x).item() == 3
-    assert tkops.vulkan.fallback_counts() == {"aten::dot": 1}
+    assert torch.ones(3, 3, device=V).trace().item() == 3
+    assert tkops.vulkan.fallback_counts() == {"aten::trace": 1}
 
 
 def test_a_result_never_shares_its_inputs_memory():
@@ -132,16 +130,16 @@ def test_modes_tracers_and_dynamo_see_only_the_operator():
     class Operators(TorchDispatchMode):
         __torch_dispatch__ = Functions.__torch_function__
 
-    x = torch.ones(3, device=V)
-    traced = torch.jit.trace(lambda t: torch.dot(t, t), x, check_trace=False)
-    assert [node.kind() for node in traced.graph.nodes()] == ["aten::dot"]
+    x = torch.ones(3, 3, device=V)
+    traced = torch.jit.trace(lambda t: torch.trace(t), x, check_trace=False)
+    assert [node.kind() for node in traced.graph.nodes()] == ["aten::trace"]
     with Functions(), Operators():
         traced(x)
-    assert set(seen) == {aten.dot.default}
+    assert set(seen) == {aten.trace.default}
 
     torch.compiler.reset()
     graphs = []
-    uncompiled = torch.compiler.disable(lambda t: torch.dot(t, t), recursive=False)
+    uncompiled = torch.compiler.disable(lambda t: torch.trace(t), recursive=False)
     compiled = torch.compile(lambda t: uncompiled(t), backend=lambda g, _: graphs.append(g) or g)
     assert compiled(x).item() == 3
     assert graphs == []
@@ -153,9 +151,9 @@ def test_the_first_use_may_be_on_autograds_thread_and_the_last_at_exit():
         """
         import atexit, torch, tkops
         x = torch.ones(3, device="vulkan", requires_grad=True)
-        x.register_hook(lambda gradient: gradient * torch.dot(gradient, gradient))
+        x.register_hook(lambda gradient: gradient * gradient.diag().trace())
         x.sum().backward()
-        atexit.register(lambda: print(torch.dot(x.grad, x.grad).item()))
+        atexit.register(lambda: print(x.grad.square().diag().trace().item()))
         """,
         TK_VULKAN_FALLBACK="error",
     )

@@ -354,11 +354,11 @@ class TestModels:
     def test_the_fallback_can_be_an_error(self, monkeypatch):
         x = torch.ones(2, 2, device=V)
         monkeypatch.setenv("TK_VULKAN_FALLBACK", "error")
-        with pytest.raises(RuntimeError, match=r"aten::mm .*TK_VULKAN_FALLBACK=error"):
-            x @ x
+        with pytest.raises(RuntimeError, match=r"aten::lgamma.*TK_VULKAN_FALLBACK=error"):
+            x.lgamma()
         monkeypatch.setenv("TK_VULKAN_FALLBACK", "eror")
         with pytest.raises(ValueError, match="must be 'warn' or 'error'"):
-            x @ x
+            x.lgamma()
 
 
 @needs_vulkan

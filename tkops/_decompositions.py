@@ -35,7 +35,6 @@ _MOVES = _Rule(_REALS, computes=False)
 
 RULES: dict[str, _Rule] = {
     "channel_shuffle": _MOVES._replace(holds=lambda x, groups: x.is_contiguous()),
-    "dot": _Rule(),
     "glu": _ELEMENTWISE._replace(holds=lambda x, dim: x.dim() > 0),
     "glu_backward": _Rule(holds=lambda grad, x, dim: grad.shape == x.chunk(2, dim)[0].shape),
     "heaviside": _MOVES._replace(keeps_layout=True),
@@ -45,7 +44,6 @@ RULES: dict[str, _Rule] = {
     "special_entr": _ELEMENTWISE,
     "special_xlog1py": _ELEMENTWISE,
     "trace": _Rule(_NUMBERS, computes=False),
-    "vdot": _Rule(),
 }
 
 

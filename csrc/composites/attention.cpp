@@ -68,7 +68,8 @@ bool runs_in_blocks(const Tensors& tensors, bool causal, bool grouped) {
   for (int64_t dim = -std::min(std::ssize(scores), tensors[kValue].dim()); dim < -2; ++dim) {
     const int64_t size = scores.end()[dim];
     const int64_t own = tensors[kValue].size(dim);
-    if (size != own && size != 1 && own != 1 && !(grouped && dim == -3)) return false;
+    const bool is_shared = grouped && dim == -3;
+    if (size != own && size != 1 && own != 1 && !is_shared) return false;
   }
   if (!mask.defined()) return true;
   // Only aten's fused kernels, which take four dims, apply both kinds of mask.
@@ -203,7 +204,8 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
   // torch.nn.attention.sdpa_kernel() can ask for aten's way.
   const bool is_allowed =
       at::globalContext().userEnabledMemEfficientSDP() || at::globalContext().userEnabledFlashSDP();
-  if (!is_allowed || !(dropout >= 0 && dropout <= 1) || !runs_in_blocks(tensors, causal, grouped)) {
+  const bool is_probability = dropout >= 0 && dropout <= 1;
+  if (!is_allowed || !is_probability || !runs_in_blocks(tensors, causal, grouped)) {
     return at::native::scaled_dot_product_attention(query, key, value, mask, dropout, causal, scale,
                                                     grouped);
   }
@@ -219,9 +221,21 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
                            : attend(tensors, options);
 }
 
+// nn.TransformerEncoder asks this of a padding mask.
+bool is_left_aligned(const at::Tensor& sequences, const at::Tensor& mask) {
+  TORCH_CHECK(mask.dtype() == at::kBool && sequences.dim() == 3 &&
+                  mask.sizes() == sequences.sizes().slice(0, 2),
+              "expected a bool mask with the first two of its input's three dims, but got ",
+              mask.dtype(), " ", mask.sizes(), " for ", sequences.sizes());
+  return !mask.slice(1, 1).gt(mask.slice(1, 0, -1)).any().item<bool>();
+}
+
 }  // namespace
 
-TORCH_LIBRARY_IMPL(aten, Vulkan, m) { m.impl("scaled_dot_product_attention", attention); }
+TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
+  m.impl("scaled_dot_product_attention", attention);
+  m.impl("_nested_tensor_from_mask_left_aligned", is_left_aligned);
+}
 
 // A composite runs at autograd's key, where there is one.
 TORCH_LIBRARY_IMPL(aten, AutogradOther, m) { m.impl("scaled_dot_product_attention", attention); }

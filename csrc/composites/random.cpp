@@ -47,8 +47,8 @@ at::Tensor& normal_out(Mean mean, Deviation deviation, Generator generator, at::
 }
 
 at::Tensor& bernoulli_out(TensorRef p, Generator generator, at::Tensor& out) {
-  out.resize_(p.sizes());
-  return out.bernoulli_(p, std::move(generator));
+  out.resize_(p.sizes()).bernoulli_(p, std::move(generator));
+  return out;
 }
 
 // aten takes this way, which is one kernel and saves a byte an element, only for devices it knows.

@@ -10,7 +10,7 @@ Symbols open_library(const std::vector<std::string>& names) {
   std::string problems;
   for (const std::string& name : names) {
     try {
-      auto library =
+      const auto library =
           std::make_shared<at::DynamicLibrary>(name.c_str(), nullptr, /*leak_handle=*/true);
       return [library](const char* symbol) { return library->sym(symbol); };
     } catch (const at::DynamicLibraryError& error) {

@@ -140,10 +140,12 @@ TORCH_LIBRARY_IMPL(aten, AutocastIPU, m) {
   };
 #define TK_NAME(name, ...) #name __VA_OPT__("." #__VA_ARGS__),
 #define TK_SECOND(function, name, ...) name,
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): a name is joined to its overload's
   apply(narrow, {AT_FORALL_LOWER_PRECISION_FP(TK_NAME)});
   apply(widen, {AT_FORALL_FP32(TK_NAME) AT_FORALL_DIFFERENT_REDISPATCH_SIGNATURE(TK_SECOND)});
   apply(widen_result, {AT_FORALL_FP32_SET_OPT_DTYPE(TK_NAME)});
   apply(promote, {AT_FORALL_PROMOTE(TK_NAME)});
+  // NOLINTEND(bugprone-suspicious-missing-comma)
   apply(refuse, {"binary_cross_entropy"});
 #undef TK_NAME
 #undef TK_SECOND

@@ -30,7 +30,7 @@ class DiskCache {
 
   /// What it has under `key`, or else `make()`, which it then keeps.
   template <typename Make>
-  std::string get(const std::string& key, const Make& make) const {
+  [[nodiscard]] std::string get(const std::string& key, const Make& make) const {
     if (auto image = read(key)) return *std::move(image);
     std::string image = make();
     write(key, image);

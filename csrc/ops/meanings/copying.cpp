@@ -1,5 +1,7 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ops/cat_meta_dispatch.h>
+#include <ATen/ops/empty_strided_meta_dispatch.h>
 
 #include "ops/layout.h"
 #include "ops/meanings/elementwise.h"
@@ -57,6 +59,31 @@ Value scalar_tensor(Formula& f) {
   return f.checked_scalar(0, dtype_option(f, c10::get_default_dtype_as_scalartype()));
 }
 
+void cat(Formula& f) {
+  std::vector<View> parts;
+  std::vector<at::Tensor> outlines;
+  for (size_t item = 0; item < f.items(0).size(); ++item) {
+    const View& part = parts.emplace_back(f.view(0, item));
+    outlines.push_back(
+        at::meta::empty_strided(part.sizes, part.strides, at::device(at::kMeta).dtype(part.dtype)));
+  }
+  const int64_t asked = f.option("dim")->toInt();
+  const at::Tensor outline = at::meta::cat(outlines, asked);  // which checks the parts
+  TORCH_CHECK_TYPE(
+      f.out() == nullptr || c10::canCast(outline.scalar_type(), f.out()->scalar_type()),
+      "cat(): input types can't be cast to the desired output type ", f.out()->scalar_type());
+  const View result = f.result(0, outline.scalar_type(), outline.sizes(), outline.strides());
+  f.walk({0});
+  int64_t start = 0;
+  for (const View& part : parts) {
+    if (part.numel() == 0) continue;
+    const int64_t dim = c10::maybe_wrap_dim(asked, result.dim());
+    f.walk(part.sizes);
+    f.write(result.narrow(dim, start, part.sizes[dim]), f.read(part, result.dtype));
+    start += part.sizes[dim];
+  }
+}
+
 }  // namespace
 
 Rows copying_rows() {
@@ -64,6 +91,7 @@ Rows copying_rows() {
       {"fill", kTensorOrScalar, fill, kEveryDoor, kIgnoresSelf | kFills},
       {"zero", kTensors, zero, kEveryDoor, kIgnoresSelf | kFills},
       {"copy", kTensors, copy, kEveryDoor, kIgnoresSelf | kCopies},
+      {"cat", kTensors, cat, kOnVulkan, kMixes | kKeepsApart},
       // Outside a fused chain, aten builds these from the others.
       {"clone", "default", convert, kFused},
       {"_to_copy", "default", convert, kFused},

@@ -44,7 +44,11 @@ class Product {
     f.walk(walked, reduced);
   }
 
+  [[nodiscard]] c10::IntArrayRef sizes() const { return sizes_; }
+
   [[nodiscard]] Expression sum() const {
+    // A missing tangent adds nothing, even beside an infinity.
+    if (left_.is_zero || right_.is_zero) return {f_, f_.constant(0, wide(left_.dtype))};
     const int64_t depth = rank_ - 1;
     const Expression left = factor(left_, {batch_, depth});
     const Expression right = factor(right_, {depth, depth - 1});
@@ -126,6 +130,8 @@ void plain_product(Formula& f) {
 template <int64_t kLeftRank, int64_t kRightRank, bool kSumsBatch = false>
 void added_product(Formula& f) {
   const Product product = product_of(f, 1, {kLeftRank, kRightRank}, kSumsBatch);
+  if (kSumsBatch && f.in_place() && f.tensor(0).sizes() != product.sizes())
+    f.refuse("aten resizes its first argument");
   const ScalarType dtype = product_dtype(f, 1);
   f.check(f.dtype(0) == f.dtype(1) || f.dtype(0) == dtype, "expected self to have the dtype ",
           dtype, ", but got ", f.dtype(0), "; convert it with .to()");
