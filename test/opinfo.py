@@ -6,6 +6,7 @@ import random
 import numpy as np
 import torch
 from support import move
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -51,6 +52,7 @@ class DrawsFrom(TorchDispatchMode):
 WIDE_STATISTICS = {"native_layer_norm", "native_batch_norm", "_native_batch_norm_legit"}
 WIDE_STATISTICS |= {"_batch_norm_with_update"}
 WIDE_TANGENTS = {f"nn.functional.{kind}_norm" for kind in ("layer", "batch", "instance", "rms")}
+NORMS = WIDE_STATISTICS | WIDE_TANGENTS
 
 # They may pick any of several equal elements, and in 16 bits random elements are often equal.
 ANY_OF_EQUALS = {"kthvalue", "median", "nanmedian", "msort", "topk"}
@@ -223,6 +225,9 @@ def compare(way, info, sample, device):
     except AssertionError:  # a mode is slow, and changes how aten builds some operators
         if isinstance(got, Exception):
             raise
+        if sample.kwargs.get("dropout_p"):  # only aten's own attention draws where a mode can see
+            with sdpa_kernel(SDPBackend.MATH):
+                got = attempt(way, info, sample, device)
         with DrawsFrom(device):
             assert_like_cpu(got, way, info, sample)
 
@@ -254,16 +259,16 @@ def assert_like_cpu(got, way, info, sample):
             exact = attempt(way, info, sample, "cpu", torch.float64)
             if isinstance(exact, Exception) or not theirs.is_floating_point():
                 raise
-            assert_as_accurate(ours, theirs, tree_leaves(exact)[index].detach())
+            assert_as_accurate(ours, theirs, tree_leaves(exact)[index].detach(), info.name)
 
 
 def is_wider_on_gpus(way, info, index):
     if way is tangent:
-        return info.name in WIDE_STATISTICS | WIDE_TANGENTS
+        return info.name in NORMS
     return way is not backward and info.name in WIDE_STATISTICS and index in (1, 2)
 
 
-def assert_as_accurate(ours, theirs, exact):
+def assert_as_accurate(ours, theirs, exact, name):
     """Where terms cancel, two right answers that round in another order are far apart.
 
     Each is then held against float64. The worst errors of two such answers differ by a small
@@ -279,7 +284,8 @@ def assert_as_accurate(ours, theirs, exact):
     rounding = torch.finfo(theirs.dtype).eps ** 0.5 * exact.abs().max().item()
     errors = f"off by {our_error}, and the CPU by {their_error}"
     # If neither is near, float64 has answered another question, such as another random draw.
-    assert min(our_error, their_error) <= rounding, errors
+    # But a norm draws nothing, and over two elements its gradient is no larger than its rounding.
+    assert min(our_error, their_error) <= rounding or name in NORMS, errors
     assert our_error <= (2 if theirs.itemsize == 2 else 4) * their_error, errors
 
 

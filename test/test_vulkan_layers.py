@@ -18,6 +18,7 @@ WORDS, OFFSETS = torch.arange(200) * 7 % 11, torch.tensor([0, 0, 3, 150, 150, 20
 LAYERS = {
     "weight_norm": lambda: (weight_norm(nn.Embedding(11, 70)), [WORDS]),
     "weight_norm_by_columns": lambda: (weight_norm(nn.Embedding(11, 70), dim=1), [WORDS]),
+    "max_norm": lambda: (nn.Embedding(13, 5, max_norm=2), [WORDS]),
     "mean_bags": lambda: (nn.EmbeddingBag(11, 5, padding_idx=3), [WORDS, OFFSETS]),
     "max_bags": lambda: (
         nn.EmbeddingBag(11, 5, mode="max", include_last_offset=True),
@@ -45,6 +46,12 @@ def test_bad_offsets_raise_at_the_next_read():
     bags = nn.EmbeddingBag(11, 5).to(V)
     with pytest.raises(RuntimeError, match="offsets"):
         bags(WORDS.to(V), OFFSETS.to(V) + 1).cpu()
+
+
+@pytest.mark.parametrize("p", [0, torch.inf])
+def test_distances_treat_nan_as_the_cpu_does(p):
+    x = torch.tensor([[1, torch.nan, 3], [1, 2, 5]])
+    assert_same(torch.cdist(x.to(V), x.to(V), p), torch.cdist(x, x, p))
 
 
 def test_a_histogram_counts_integers_as_on_cuda():

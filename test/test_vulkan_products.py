@@ -75,9 +75,10 @@ def test_broadcast_batches_take_no_copy():
     assert tkops.fuse(torch.matmul).explain(q, k).groups == [["matmul"]]
 
 
-def test_a_beta_of_zero_ignores_nan():
+def test_a_scale_of_zero_ignores_nan():
     c, a = torch.full((20, 20), torch.nan, device="vulkan"), torch.ones(20, 20, device="vulkan")
     assert torch.addmm(c, a, a, beta=0).eq(20).all()
+    assert torch.addmm(a, c, c, alpha=0).eq(1).all()
 
 
 def test_the_output_may_be_a_factor():

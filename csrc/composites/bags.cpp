@@ -4,6 +4,7 @@
 #include <ATen/ops/_assert_async.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/embedding_dense_backward.h>
+#include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/searchsorted.h>
 #include <torch/library.h>
 
@@ -125,9 +126,24 @@ Tensor scales_backward(const Tensor& gradient, const Tensor& weight, const Tenso
       .to(gradient.scalar_type());
 }
 
+// For max_norm, in plain embeddings too.
+Tensor& shorten_rows(Tensor& weight, const Tensor& indices, double max_norm, double order) {
+  constexpr double kEpsilon = 1e-7;  // aten's
+  TORCH_CHECK(weight.dim() == 2, "expected a weight with 2 dims, but got ", weight.sizes());
+  TORCH_CHECK(indices.dtype() == at::kLong || indices.dtype() == at::kInt,
+              "expected indices of dtype int64 or int32, but got ", indices.dtype());
+  const c10::List<OptionalTensor> words{indices.flatten()};
+  const Tensor rows = widened(weight.index(words));
+  const Tensor norms = at::linalg_vector_norm(rows, order, 1, /*keepdim=*/true);
+  const Tensor shortened = rows.mul(norms.add(kEpsilon).reciprocal_().mul_(max_norm));
+  weight.index_put_(words, shortened.where(norms.gt(max_norm), rows).to(weight.scalar_type()));
+  return weight;
+}
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
+  m.impl("embedding_renorm_", shorten_rows);
   m.impl("_embedding_bag", embedding_bag);
   m.impl("_embedding_bag_forward_only", embedding_bag);
   m.impl("_embedding_bag_backward", embedding_bag_backward);

@@ -59,8 +59,14 @@ class Pairs {
 void distances(Formula& f) {
   const Pairs pairs(f);
   const auto [result, difference] = pairs.walk(f, 0);
-  f.write(result, f.row_length() == 0 ? difference.like(0)
-                                      : norm_of(f, difference.apply("abs"), pairs.order()));
+  if (f.row_length() == 0) return f.write(result, difference.like(0));
+  const Expression size = difference.apply("abs");
+  const Expression is_number = size.is("eq", size);
+  // Unlike in a vector's norm, a NaN spoils a count, and is never the largest.
+  if (pairs.order() == 0)
+    return f.write(result, size.apply("sgn").where(is_number, size).reduce(Reducer::kSum));
+  f.write(result,
+          norm_of(f, std::isinf(pairs.order()) ? size.where(is_number, 0) : size, pairs.order()));
 }
 
 void distances_backward(Formula& f) {

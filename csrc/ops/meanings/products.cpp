@@ -46,9 +46,11 @@ class Product {
 
   [[nodiscard]] c10::IntArrayRef sizes() const { return sizes_; }
 
+  [[nodiscard]] Expression zero() const { return {f_, f_.constant(0, wide(left_.dtype))}; }
+
   [[nodiscard]] Expression sum() const {
     // A missing tangent adds nothing, even beside an infinity.
-    if (left_.is_zero || right_.is_zero) return {f_, f_.constant(0, wide(left_.dtype))};
+    if (left_.is_zero || right_.is_zero) return zero();
     const int64_t depth = rank_ - 1;
     const Expression left = factor(left_, {batch_, depth});
     const Expression right = factor(right_, {depth, depth - 1});
@@ -126,7 +128,7 @@ void plain_product(Formula& f) {
   product.give(product.sum(), product_dtype(f, 0));
 }
 
-// beta * self + alpha * product. With a beta of 0, NaNs in self count for nothing.
+// beta * self + alpha * product. As in BLAS, what is scaled by 0 counts for nothing, even a NaN.
 template <int64_t kLeftRank, int64_t kRightRank, bool kSumsBatch = false>
 void added_product(Formula& f) {
   const Product product = product_of(f, 1, {kLeftRank, kRightRank}, kSumsBatch);
@@ -140,7 +142,8 @@ void added_product(Formula& f) {
     return f.equals(argument, 1) ? value : value * f.checked_scalar(argument, wide(dtype));
   };
   const Expression addend = product.addend(0);
-  const Expression sum = f.row_length() > 0 ? scaled(product.sum(), "alpha") : product.sum();
+  const bool has_terms = f.row_length() > 0 && !f.equals(*f.position("alpha"), 0);
+  const Expression sum = has_terms ? scaled(product.sum(), "alpha") : product.zero();
   product.give(f.equals(*f.position("beta"), 0) ? sum : sum + scaled(addend, "beta"), dtype);
 }
 
@@ -160,8 +163,7 @@ void linear(Formula& f) {
           weight.dim());
   const Product product(f, f.view(0), weight.dim() == 2 ? weight.along({1, 0}, 2) : weight);
   if (!f.has(2)) return product.give(product.sum(), weight.dtype);
-  f.check(f.dtype(2) == weight.dtype, "expected the bias to have the dtype ", weight.dtype,
-          ", but got ", f.dtype(2), "; convert it with .to()");
+  if (f.dtype(2) != weight.dtype) f.refuse("aten takes a bias of another dtype for some layouts");
   product.give(product.sum() + product.addend(2), weight.dtype);
 }
 
