@@ -48,7 +48,9 @@ class Input:
 
     def make(self, device: str) -> torch.Tensor:
         if (below := self.below) is not None:
-            return self.view_of(lambda n, dtype: torch.randint(below, (n,), dtype=dtype).to(device))
+            return self.view_of(
+                lambda n, dtype: torch.randint(below, (n,), dtype=dtype, device=device)
+            )
         return self.view_of(lambda count, dtype: _random(count, dtype, device))
 
     @property
