@@ -93,6 +93,7 @@ def test_an_empty_batch_has_gradients_of_zero():
     [
         (torch.ones(4, 2, 3, 3), "to have 2 channels"),
         (torch.ones(4, 3, 7, 7), "Kernel size can't be greater"),
+        (torch.ones(4, 3, 0, 3), "greater than zero"),
         (torch.ones(4, 3, 3, 3).half(), "should be the same"),
     ],
 )

@@ -18,7 +18,7 @@ def _another_library():
 
 
 TRIPS = {
-    "aten::mm": lambda x: x @ x + 1,
+    "aten::lgamma": lambda x: x.lgamma() + 1,
     "aten::poisson": torch.poisson,
     "aten::copy_": lambda x: x.to(torch.complex64),
     "trips_test::square": lambda x: torch.ops.trips_test.square(x.requires_grad_()),

@@ -30,8 +30,8 @@ int64_t lanes_across(const Program& program, const Variant& variant, int64_t row
 // A thread must meet the same columns at every depth, so only a per-row output can skew the runs.
 std::optional<size_t> last_row_output(const Program& program) {
   const auto operands = program.operands();
-  for (size_t index = operands.size(); index-- > 0 && !operands[index]->is_source();) {
-    if (program.per_row(*operands[index])) return index;
+  for (size_t index = operands.size(); index-- > 0;) {
+    if (!operands[index]->is_source() && program.per_row(*operands[index])) return index;
   }
   return std::nullopt;
 }

@@ -59,7 +59,7 @@ Schedule schedule_map(const Program& program, const Limits& limits) {
   }
   variant.outer_rank = 0;
   variant.defines = {
-      {"LOADS_FIRST", program.has(Node::Kind::kLoad) && !program.has(Node::Kind::kStore)}};
+      {"LOADS_FIRST", program.has(Node::Kind::kLoad) && !program.has(Node::Kind::kStore) ? 1 : 0}};
   schedule.groups = ceil_div(count_of(schedule.inner), variant.group_elements());
   return schedule;
 }

@@ -58,7 +58,7 @@ std::optional<Schedule> schedule_rows(const Program& program, const DimOrder& or
   const Walk walk{.groups = ceil_div(rows * lanes, limits.threads),
                   .length = count_of(schedule.inner),
                   .per_turn = lanes * variant.runs * variant.width};
-  variant.defines.push_back({"RESIDENT", whole && walk.turns() == 1});
+  variant.defines.push_back({"RESIDENT", whole && walk.turns() == 1 ? 1 : 0});
   if (whole) return keep_rows_whole(std::move(schedule), program, walk, limits);
   split_across_groups(schedule, program, walk, limits);
   return schedule;

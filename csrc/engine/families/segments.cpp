@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/access.h"
+#include "engine/families/families.h"
 
 namespace tk {
 namespace {

@@ -103,6 +103,11 @@ class Layer {
              weight_.dim());
     const std::array lists{each_axis("stride"), each_axis("padding"), each_axis("dilation"),
                            each_axis("output_padding")};
+    const auto is_positive = [](int64_t size) { return size > 0; };
+    f_.check(std::ranges::all_of(lists[2], is_positive), "dilation should be greater than zero");
+    f_.check(std::ranges::all_of(std::span(weight_.sizes).subspan(2), is_positive),
+             "kernel size should be greater than zero, but the weight's shape is ",
+             c10::IntArrayRef(weight_.sizes));
     const auto list = [&](size_t number) { return c10::fromIntArrayRefSlow(lists.at(number)); };
     at::native::select_conv_backend(shaped(input_.sizes), shaped(weight_.sizes),
                                     bias ? std::optional(shaped(bias->sizes())) : std::nullopt,
