@@ -94,3 +94,16 @@ def test_inference_and_training(kind, wrap):
     model, batch = kind(), MODELS[kind]()
     want = exercise(model, batch, "cpu", lambda model: model)
     torch.testing.assert_close(exercise(model, batch, "vulkan", wrap), want, rtol=1e-4, atol=2e-5)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_compiler_sees_a_convolutions_layout(dynamic):
+    def function(x):
+        y = F.conv2d(x, x[:, :, :2])
+        return y.as_strided(y.shape, y.stride())
+
+    x = torch.randn(2, 5, 3, 4, device="vulkan").movedim(3, 1)
+    torch.compiler.reset()
+    compiled = torch.compile(function, backend="tkops", fullgraph=True, dynamic=dynamic)
+    assert not function(x).is_contiguous()
+    assert torch.equal(compiled(x), function(x))

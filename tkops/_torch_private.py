@@ -142,6 +142,7 @@ def _amend_for_vulkan_tensors() -> None:
             _amend_storage_resizing()
             _amend_fused_optimizers()
             _amend_fake_tensors()
+            _amend_fake_convolutions()
             _divert(torch._C.TensorBase.type, _type)
             _divert(torch._C.TensorBase.new, _new)
             torch.UntypedStorage.__new__ = staticmethod(_new_storage)  # type: ignore
@@ -219,6 +220,19 @@ def _amend_fake_tensors() -> None:
         return fake
 
     kind.__new__ = staticmethod(new)
+
+
+def _amend_fake_convolutions() -> None:
+    """On a device that they do not know, their results are never channels-last."""
+    stock = torch._C._conv_determine_backend_memory_format
+
+    def memory_format(input: Any, weight: Any, backend: Any) -> Any:
+        if not _names_vulkan(getattr(input, "fake_device", input.device)):
+            return stock(input, weight, backend)
+        first, second = map(torch._prims_common.suggest_memory_format, (input, weight))
+        return second if first == torch.contiguous_format else first
+
+    setattr(torch._C, stock.__name__, memory_format)
 
 
 _TYPE_PREFIX = "torch.vulkan."

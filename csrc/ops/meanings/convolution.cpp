@@ -108,6 +108,7 @@ class Layer {
     f_.check(std::ranges::all_of(std::span(weight_.sizes).subspan(2), is_positive),
              "kernel size should be greater than zero, but the weight's shape is ",
              c10::IntArrayRef(weight_.sizes));
+    f_.check(!transposed_ || weight_.sizes[1] > 0, "expected at least one output channel");
     const auto list = [&](size_t number) { return c10::fromIntArrayRefSlow(lists.at(number)); };
     at::native::select_conv_backend(shaped(input_.sizes), shaped(weight_.sizes),
                                     bias ? std::optional(shaped(bias->sizes())) : std::nullopt,

@@ -163,7 +163,8 @@ void linear(Formula& f) {
           weight.dim());
   const Product product(f, f.view(0), weight.dim() == 2 ? weight.along({1, 0}, 2) : weight);
   if (!f.has(2)) return product.give(product.sum(), weight.dtype);
-  if (f.dtype(2) != weight.dtype) f.refuse("aten takes a bias of another dtype for some layouts");
+  if (f.dtype(2) != weight.dtype || weight.dim() == 1)
+    f.refuse("whether aten takes such a bias depends on the input's layout");
   product.give(product.sum() + product.addend(2), weight.dtype);
 }
 
