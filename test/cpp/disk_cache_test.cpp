@@ -20,7 +20,7 @@ class KernelCache : public testing::Test {
 
   static std::string image(int architecture = 90, std::string_view function = "abs",
                            const Limits& limits = {}) {
-    return cached_image(test::source_of(test::applying(function), limits), architecture);
+    return cuda::cached_image(test::source_of(test::applying(function), limits), architecture);
   }
 
   [[nodiscard]] int64_t files() const {
