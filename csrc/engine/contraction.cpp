@@ -172,17 +172,17 @@ DimOrder Contraction::result_order() const {
 }
 
 std::optional<size_t> Contraction::dim_to_cut(const Limits& limits) const {
-  const auto fits = [&](const Node* node) { return program.extent(*node) <= limits.max_offset; };
-  if (!std::ranges::all_of(program.operands(), fits)) return oversized_dim(program, limits);
   const DimOrder kept = result_order();
   const auto longest = [&](const DimOrder& dims) {
     return std::ranges::max(dims, {}, [&](size_t dim) { return program.sizes[dim]; });
   };
-  if (count(depth) > limits.max_offset / 2) return longest(depth);
-  // The sums that splits hand over must be within reach too.
+  // The sums that splits hand over must be within reach, and so must those of two halves.
   const int64_t results = count(kept);
-  if (results * least_splits(*this, limits) > limits.max_offset / int64_t{sizeof(double)})
-    return longest(kept);
+  const int64_t sets = std::max<int64_t>(least_splits(*this, limits), 2);
+  if (results * sets > limits.max_offset / int64_t{sizeof(double)}) return longest(kept);
+  const auto fits = [&](const Node* node) { return program.extent(*node) <= limits.max_offset; };
+  if (!std::ranges::all_of(program.operands(), fits)) return oversized_dim(program, limits);
+  if (count(depth) > limits.max_offset / 2) return longest(depth);
   if (work_of(program) <= limits.max_work) return std::nullopt;
   return longest(results >= kManyResults ? kept : depth);
 }

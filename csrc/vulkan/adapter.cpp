@@ -144,7 +144,9 @@ std::optional<Adapter> examine(const vk::raii::Instance& instance,
   read_subgroups(features, device);
   if (features.float16) find_matrices(instance, device, features.limits);
   read_float_controls(features, properties12);
-  features.total_memory = tensor_heap_bytes(device);
+  // RADV's null device, which only compiles, has no memory.
+  if (device.getMemoryProperties().memoryTypeCount > 0)
+    features.total_memory = tensor_heap_bytes(device);
   return Adapter{device, *family, std::move(features)};
 }
 
