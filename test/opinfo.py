@@ -252,7 +252,7 @@ def assert_like_cpu(got, way, info, sample):
             assert strides(ours) == strides(theirs), f"gave {ours.stride()}, not {theirs.stride()}"
         if info.name in UNINITIALIZED:
             continue
-        ours, theirs = ours.detach().cpu(), theirs.detach()
+        ours, theirs = ours.detach().cpu(), theirs.detach().cpu()  # a sample may name CUDA
         try:
             torch.testing.assert_close(ours, theirs, equal_nan=True)
         except AssertionError:

@@ -304,7 +304,7 @@ class Writer {
   }
 
   std::string application(const Node& node) {
-    const std::string arguments = "v" + c10::Join(", v", node.arguments);
+    std::string arguments = "v" + c10::Join(", v", node.arguments);
     if (node.function.empty()) return arguments;
     constexpr size_t kLongName = 48;
     if (text_.name.size() < kLongName) text_.name += "_" + node.function;

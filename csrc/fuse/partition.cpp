@@ -74,7 +74,7 @@ class Partitioner {
     const Result& result = steps_[root].result();
     Cluster cluster{.program = {.sizes = result.sizes}};
     Axes identity(result.sizes.size());
-    std::iota(identity.begin(), identity.end(), 0);
+    std::ranges::iota(identity, 0);
     const Axes axes = axes_of(root, identity);
     add_output(cluster, compute(cluster, root, *place(cluster, root, axes)));
 
@@ -196,8 +196,8 @@ class Partitioner {
     return static_cast<int>(cluster.members.size()) - 1;
   }
 
-  // Splices the step's program into the cluster's. Each of its results becomes a member.
-  int compute(Cluster& cluster, int step, const Axes& dims) {
+  // As Step::sources, but of members.
+  c10::SmallVector<int, 4> members_read(Cluster& cluster, int step, const Axes& dims) {
     const Call& call = call_of(step);
     c10::SmallVector<int, 4> sources;
     for (const int source : steps_[step].sources) {
@@ -214,7 +214,13 @@ class Partitioner {
           fusible_(call) && joins(source) ? place(cluster, source, axes) : std::nullopt;
       sources.push_back(member(cluster, source, axes, source_dims));
     }
+    return sources;
+  }
 
+  // Splices the step's program into the cluster's. Each of its results becomes a member.
+  int compute(Cluster& cluster, int step, const Axes& dims) {
+    const Call& call = call_of(step);
+    const c10::SmallVector<int, 4> sources = members_read(cluster, step, dims);
     int first_constant = 0;
     for (int earlier = 0; earlier < step; ++earlier)
       first_constant += static_cast<int>(steps_[earlier].constants.size());

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace tk {
 namespace {
@@ -49,7 +50,7 @@ DimVector memory_order(Inputs inputs, c10::IntArrayRef sizes) {
   // This is no strict ordering, so the result depends on the sort: an insertion sort that looks
   // past undecided pairs.
   DimVector order(sizes.size());
-  std::iota(order.rbegin(), order.rend(), 0);
+  std::ranges::iota(std::views::reverse(order), 0);
   for (size_t next = 1; next < order.size(); ++next) {
     for (size_t moving = next, earlier = next; earlier-- > 0;) {
       const auto relation = compare(order[earlier], order[moving]);

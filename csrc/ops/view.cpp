@@ -8,7 +8,7 @@ namespace tk {
 
 View::View(int buffer, ScalarType dtype, c10::IntArrayRef sizes, c10::IntArrayRef strides)
     : buffer(buffer), dtype(dtype), sizes(sizes), strides(strides), axes(Axes(sizes.size())) {
-  std::iota(axes->begin(), axes->end(), 0);
+  std::ranges::iota(*axes, 0);
 }
 
 View::View(int buffer, const at::Tensor& tensor)

@@ -75,7 +75,7 @@ uint32_t float_type(std::vector<uint32_t>& code, ScalarType dtype, size_t& place
   if (dtype == at::kBFloat16) wanted.push_back(0);  // its encoding
   wanted[0] |= wanted.size() << 16;
   size_t at = kHeaderWords;
-  while (at < code.size() && !(code[at] == wanted[0] && code[at + 2] == wanted[2]))
+  while (at < code.size() && (code[at] != wanted[0] || code[at + 2] != wanted[2]))
     at += length(code[at]);
   if (at < place) return code[at + 1];
   if (at < code.size()) {

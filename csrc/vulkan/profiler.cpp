@@ -100,7 +100,7 @@ class Session final : public libkineto::IActivityProfilerSession {
       return now + static_cast<int64_t>(clock(index).nanoseconds(last->end, ticks));
     };
     // Versions of Kineto differ in the order of these numbers.
-    rows_.push_back({kTraceRow, kTraceRow, kTraceRow, "Vulkan: " + features(index).name});
+    rows_.emplace_back(kTraceRow, kTraceRow, kTraceRow, "Vulkan: " + features(index).name);
     rows_.back().deviceId = +index;
     for (const auto& [name, caller, interval] : commands) {
       if (interval->batch == 0 || interval->batch > last->batch) continue;  // of another thread

@@ -16,7 +16,7 @@ constexpr int64_t kRowAlignment = 8;
 // end just before the last `matrix_dims`.
 View placed(const View& view, int64_t rank, int64_t matrix_dims, int64_t rows, int64_t columns) {
   DimVector dims(view.dim());
-  std::iota(dims.begin(), dims.end(), rank - matrix_dims - (view.dim() - 2));
+  std::ranges::iota(dims, rank - matrix_dims - (view.dim() - 2));
   dims[view.dim() - 2] = rank - rows;
   dims[view.dim() - 1] = rank - columns;
   return view.along(dims, rank);
@@ -153,7 +153,7 @@ class Scores {
 void write_mask_gradient(Formula& f, const View& slopes, bool adds) {
   const View gradient = f.view(kMaskGradient);
   DimVector dims(gradient.dim());
-  std::iota(dims.begin(), dims.end(), slopes.dim() - gradient.dim());
+  std::ranges::iota(dims, slopes.dim() - gradient.dim());
   std::array views{gradient.along(dims, slopes.dim()), slopes};
   walk_over(f, views);
   const Expression sum = read_widened(f, views[1], slopes.dtype).reduce(Reducer::kSum);

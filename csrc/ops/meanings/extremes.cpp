@@ -31,7 +31,7 @@ Extreme first_extreme(Formula& f, const RowWalk& rows) {
 void extreme(Formula& f) {
   const RowWalk rows(f);
   check_ordered(f, rows);
-  if (f.name().starts_with("a")) f.set_out_dtype(Formula::OutDtype::kSame);
+  if (f.name().starts_with('a')) f.set_out_dtype(Formula::OutDtype::kSame);
   const Reducer reducer = takes_greatest(f) ? Reducer::kMaximum : Reducer::kMinimum;
   rows.give(0, f.reduce(reducer, f.read(0, f.dtype(0))), f.dtype(0));
 }

@@ -17,7 +17,7 @@ struct Classified {
 
 View classes_first(const View& scores) {
   DimVector dims(scores.dim());
-  std::iota(dims.begin(), dims.end(), 0);
+  std::ranges::iota(dims, 0);
   if (scores.dim() > 1) std::swap(dims[0], dims[1]);
   return scores.along(dims, scores.dim());
 }

@@ -81,7 +81,7 @@ void rms_norm(Formula& f) {
   const NormLayout layout = NormLayout::of_layers(f);
   layout.walk_rows();
   const Expression x = layout.elements("input");
-  const double eps = f.option<double>("eps", x.dtype() == at::kDouble ? DBL_EPSILON : FLT_EPSILON);
+  const auto eps = f.option<double>("eps", x.dtype() == at::kDouble ? DBL_EPSILON : FLT_EPSILON);
   const Expression scale = (mean_of(f, x * x) + eps).apply("rsqrt");
   layout.give_elements(0, weighted(layout, x * scale));
   if (f.result_count() > 1) layout.give_per_row(1, scale, x.dtype());

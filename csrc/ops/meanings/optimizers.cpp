@@ -92,6 +92,7 @@ class Update {
   }
 
   /// Writes `fresh` over `old`, unless an infinity was found, and returns it.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): only some callers go on with the value
   Expression write(std::string_view list, const Expression& old, const Expression& fresh) const {
     f_.write(item_.elements(list), goes_on_ ? fresh.where(*goes_on_, old) : fresh);
     return fresh;

@@ -31,7 +31,7 @@ View unexpanded(View view) {
 
 DimVector consecutive_dims(int64_t first, int64_t count) {
   DimVector dims(count);
-  std::iota(dims.begin(), dims.end(), first);
+  std::ranges::iota(dims, first);
   return dims;
 }
 

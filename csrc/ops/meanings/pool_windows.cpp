@@ -51,7 +51,7 @@ struct Sliding {
   // With `ceil_mode` the last window may overhang the padding, but must not start in it.
   [[nodiscard]] int64_t windows(int64_t inputs, bool ceil_mode) const {
     const int64_t room = inputs + (2 * padding) - span() + (ceil_mode ? stride - 1 : 0);
-    const int64_t last = div_rtn<int64_t>(room, stride);
+    const auto last = div_rtn<int64_t>(room, stride);
     return ceil_mode && last * stride >= inputs + padding ? last : last + 1;
   }
 

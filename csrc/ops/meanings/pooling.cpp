@@ -46,7 +46,7 @@ struct Pooling {
         windows == kSliding && !is_gradient(f) && (!averages(f) || self.dtype == at::kLong);
     f.require(self.dtype, takes_integers ? kReals | kIntegers : kReals);
     f.check(f.option<int64_t>("divisor_override", 1) != 0, "divisor must be not zero");
-    if (is_gradient(f)) check_pooled(f, "grad_output", self.dtype);
+    if (is_gradient(f)) std::ignore = check_pooled(f, "grad_output", self.dtype);
   }
 
   static bool averages(const Formula& f) { return f.name().contains("avg"); }
@@ -61,7 +61,7 @@ struct Pooling {
     return DimVector(sizes.slice(sizes.size() - rank));
   }
 
-  View check_pooled(const Formula& f, std::string_view name, ScalarType dtype) const {
+  [[nodiscard]] View check_pooled(const Formula& f, std::string_view name, ScalarType dtype) const {
     View view = f.view(f.position(name).value());
     f.check(view.sizes == pooled_sizes && view.dtype == dtype, "expected ", name, " of shape ",
             c10::IntArrayRef(pooled_sizes), " and dtype ", dtype, ", but got ",

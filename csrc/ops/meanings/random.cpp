@@ -53,7 +53,7 @@ class Draws {
     const int spare = std::has_single_bit(range) ? 0 : kSpareBits;
     const Value limit = f_.constant(static_cast<int64_t>(range), dtype);
     Value scaled = f_.constant(0, dtype);
-    for (int bits = static_cast<int>(std::bit_width(range - 1)) + spare; bits > 0; bits -= 32)
+    for (int bits = std::bit_width(range - 1) + spare; bits > 0; bits -= 32)
       scaled = f_.apply("random_scaled", dtype, {word("random_word", stream()), limit, scaled});
     return scaled;
   }

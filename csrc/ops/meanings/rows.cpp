@@ -75,7 +75,7 @@ Moments moments_of(Formula& f, const Expression& x) {
   const auto parts = f.reduce_parts(Reducer::kMoments, {x.like(1), x, x.like(0)});
   const Expression mean(f, parts[1]);
   // No distance from an infinite mean is a number.
-  return {mean, Expression(f, parts[2]) + (mean - mean)};
+  return {mean, Expression(f, parts[2]) + (mean - mean)};  // NOLINT(misc-redundant-expression)
 }
 
 Expression magnitude(Formula& f, const Expression& x) {
