@@ -26,11 +26,11 @@ struct Case {
 
 // clang-format off
 const std::array kCases{
-  Case{"rows", "index_select", []() -> c10::Stack { return {random({7, 40}, at::kHalf), 0, picks({1001}, 7)}; }},
-  Case{"bytes", "take", []() -> c10::Stack { return {random({9, 11}, at::kByte).t(), picks({9001}, 99).sub_(50)}; }},
-  Case{"last_wins", "index_copy", []() -> c10::Stack { return {random({7, 3}, at::kFloat), 0, picks({301}, 7), random({301, 3}, at::kFloat)}; }},
-  Case{"sums", "index_add", []() -> c10::Stack { return {counts({40, 5}, at::kFloat), 0, picks({2101}, 40), counts({2101, 5}, at::kFloat)}; }},
-  Case{"means", "scatter_reduce.two", []() -> c10::Stack { return {counts({3, 4}, at::kDouble), 1, picks({3, 131}, 4), counts({3, 131}, at::kDouble), "mean"}; }},
+  Case{"rows", "index_select", [] -> c10::Stack { return {random({7, 40}, at::kHalf), 0, picks({1001}, 7)}; }},
+  Case{"bytes", "take", [] -> c10::Stack { return {random({9, 11}, at::kByte).t(), picks({9001}, 99).sub_(50)}; }},
+  Case{"last_wins", "index_copy", [] -> c10::Stack { return {random({7, 3}, at::kFloat), 0, picks({301}, 7), random({301, 3}, at::kFloat)}; }},
+  Case{"sums", "index_add", [] -> c10::Stack { return {counts({40, 5}, at::kFloat), 0, picks({2101}, 40), counts({2101, 5}, at::kFloat)}; }},
+  Case{"means", "scatter_reduce.two", [] -> c10::Stack { return {counts({3, 4}, at::kDouble), 1, picks({3, 131}, 4), counts({3, 131}, at::kDouble), "mean"}; }},
 };
 // clang-format on
 
