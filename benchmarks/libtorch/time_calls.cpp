@@ -94,11 +94,14 @@ void time_calls(const Size& size, at::Device device) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   for (const at::Device device : {at::kCUDA, at::kCPU}) {
     const bool wanted =
         argc > 1 ? device.str() == argv[1] : device.is_cpu() || torch::cuda::is_available();
     if (!wanted) continue;
     for (const Size& size : {kSmall, kLarge}) time_calls(size, device);
   }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

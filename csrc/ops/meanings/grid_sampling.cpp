@@ -180,7 +180,8 @@ void write_input_gradient(Formula& f, const Sampling& sampling, const View& grad
     sizes[1] = channels;
     f.walk(sizes);
     const Terms terms = terms_of(GridTaps(f, sampling));
-    const View all = f.temporary(terms.front().dtype(), {sizes[0], channels, count * outputs});
+    // NOLINTNEXTLINE(misc-const-correctness): so that it can be moved out
+    View all = f.temporary(terms.front().dtype(), {sizes[0], channels, count * outputs});
     for (const auto& [tap, term] : std::views::enumerate(terms))
       f.write(all.narrow(2, tap * outputs, outputs).unflatten(2, c10::IntArrayRef(sizes).slice(2)),
               term);
