@@ -89,7 +89,7 @@ FORMS = {
     "overlap": (True, lambda x: xlog1py(x[:-1], 2, out=x[1:])),
     "expanded": (True, lambda x: xlog1py(x[:3].clone(), 2, out=x[5].expand(3))),
     "two_dtypes": (True, lambda x: torch.linalg.cross(x[:3], x[:3].double())),
-    "bad_shapes": (True, lambda x: torch.linalg.cross(x[:3], x[:2])),
+    "bad_shapes": (True, lambda x: aten.glu_backward(x[:4], x, 0)),
 }
 
 
