@@ -15,7 +15,7 @@ using Kind = Node::Kind;
 // With fewer rows or columns than this, the other factor is read too seldom for tiles to pay.
 constexpr int64_t kMinSide = 3;
 
-// A 24th of the smallest tile. Below that, a group does better with many results.
+// A 24th of the smallest tile for floats. Below that, a group does better with many results.
 constexpr int64_t kMinResults = 170;
 
 // Shorter sums are bound by their stores.

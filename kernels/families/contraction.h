@@ -4,19 +4,21 @@
 //
 //                     columns: the inner space
 //                   ┌─────────────┐
-//             depth │             │      The dims of args.dim[] are those of the columns, the rows,
-//                   └─────────────┘      the depth and the batch. A split of the depth is the
-//                   batch's
-//   rows: the ┌───┐ ┌─────────────┐      slowest dim.
+//             depth │             │
+//                   └─────────────┘
+//   rows: the ┌───┐ ┌─────────────┐
 //   outer     │   │ │    tile     │
 //   space     └───┘ └─────────────┘
+//
+// args.dim[] has the dims of the columns, the rows, the depth and the batch. A split of the depth
+// is the batch's slowest dim.
 //
 //   args.depth_count      the terms in a sum
 //   args.terms_per_split  a multiple of DEPTH
 //   args.batches          in one split
 //   args.tiles            in one batch
-//   args.side_by_side     the tiles that neighbouring groups take: a column of them if
-//   args.goes_down        is not 0, and otherwise a row
+//   args.side_by_side     the tiles in the line that neighbouring groups take
+//   args.goes_down        not 0 if that line is a column of tiles
 
 #include "kernels/families/elementwise.h"
 

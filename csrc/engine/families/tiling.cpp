@@ -13,16 +13,12 @@ namespace {
 
 using Span = std::array<int, 2>;
 
-constexpr std::array<Span, 10> kSpans{{{128, 128},
-                                       {128, 64},
-                                       {64, 128},
-                                       {64, 64},
-                                       {32, 128},
-                                       {128, 32},
-                                       {16, 256},
-                                       {32, 64},
-                                       {64, 32},
-                                       {32, 32}}};
+constexpr auto kSpans = std::to_array<Span>({
+    // clang-format off
+    {128, 128}, {128, 64}, {64, 128}, {64, 64}, {32, 128}, {128, 32}, {16, 256},
+    {32, 64}, {64, 32}, {32, 32},  // for elements of two words, and for matrices
+    // clang-format on
+});
 
 // The registers that a thread's sums may take.
 constexpr int kMaxSumWords = 64;
@@ -33,8 +29,8 @@ constexpr int kTurnBytes = 64;
 // The terms that a thread may add up, for each of Limits::max_turns.
 constexpr int64_t kTermsPerTurn = 256;
 
-// Times are in the multiply-adds that a compute unit could do meanwhile. They were fitted on an
-// H100, for threads and for matrices.
+// Times are in the multiply-adds that a compute unit could do meanwhile. They are rough, and
+// have not been fitted to a GPU's timings.
 struct Costs {
   double term;       // for each sum
   double fetch;      // of an element of a factor
