@@ -45,7 +45,7 @@ INDEX_ERROR = Fault(
 )
 CANCELS = Fault(
     "PyTorch's formula rounds terms to 16 bits that then cancel, and the CPU lands nearer float64",
-    "off by 0.00",
+    r"off by (0\.00|[\d.]+e-05)",
     is_sure=False,
 )
 TWO_ELEMENTS = Fault(
