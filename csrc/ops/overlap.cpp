@@ -94,13 +94,14 @@ bool separate_inputs(const Overload& overload, std::span<c10::IValue> arguments,
                      const at::Tensor& output, bool resizes) {
   const bool mixes = overload.op->has(Operator::kMixes);
   const bool fills = overload.op->has(Operator::kFills);
+  const bool keeps_apart = overload.op->has(Operator::kKeepsApart);
   const auto is_at_risk = [&](const at::Tensor& input, bool is_first) {
-    TORCH_CHECK(!resizes || mixes || fills || !input.is_same(output), overload.name,
-                "(): the output is also an input, so it cannot be resized from shape ",
-                output.sizes());
+    TORCH_CHECK(
+        !resizes || (mixes && !keeps_apart) || fills || !input.is_same(output), overload.name,
+        "(): the output is also an input, so it cannot be resized from shape ", output.sizes());
     if (input.device() != output.device() || input.numel() == 0 || !storages_meet(input, output))
       return false;
-    if (overload.op->has(Operator::kKeepsApart) && !(is_first && has_in_place_form(*overload.op)))
+    if (keeps_apart && !(is_first && has_in_place_form(*overload.op)))
       at::assert_no_overlap(output, input);
     const bool at_risk = resizes ? input.is_alias_of(output)
                                  : output.numel() > 0 && (mixes || !same_elements(output, input)) &&
