@@ -14,6 +14,11 @@ struct Dim {
   uint stride[OPERANDS];
 };
 
+// Not a bare uint, since glslang 12 would give the block's layout to a local array of that length.
+struct Constant {
+  uint word;
+};
+
 // Kernels walk two index spaces, each flattened, fastest dim first. Runs lie along the inner one.
 // Every kernel has address[], groups, inner_count, outer_count, row_length, constant[] and dim[].
 // Its family's scheduler adds parameters of its own.

@@ -34,7 +34,7 @@ class Block {
       words_.append(words_in(node.dtype), 0);
     }
     if (slots.empty()) pack(0);  // neither language has empty arrays
-    declare("uint", "constant[" + std::to_string(words_.size() - first) + "]");
+    declare("Constant", "constant[" + std::to_string(words_.size() - first) + "]");
     return slots;
   }
 

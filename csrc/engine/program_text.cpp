@@ -299,7 +299,7 @@ class Writer {
     std::array<std::string, Words().size()> words;
     words.fill("0u");
     for (int word = 0; word < words_in(dtype); ++word)
-      words.at(word) = c10::str("args.constant[", first_word + word, "]");
+      words.at(word) = c10::str("args.constant[", first_word + word, "].word");
     return c10::str("make_words(", c10::Join(", ", words), ")");
   }
 
