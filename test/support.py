@@ -42,8 +42,10 @@ def run_on_two_ranks(module, directory):
 
 def with_test_layer(**settings):
     """The environment that puts test/cpp/vulkan_layer.cpp below the validation layer."""
+    searched = os.environ.get("VK_LAYER_PATH")  # which the loader lets nothing add to
+    ours = str(BUILD / "test" / "cpp")
     return {
-        "VK_ADD_LAYER_PATH": str(BUILD / "test" / "cpp"),
+        **({"VK_LAYER_PATH": f"{searched}:{ours}"} if searched else {"VK_ADD_LAYER_PATH": ours}),
         "VK_INSTANCE_LAYERS": ":".join([*LAYERS, "VK_LAYER_TK_test"]),
         **{f"TK_LAYER_{name.upper()}": str(value) for name, value in settings.items()},
     }
