@@ -43,7 +43,10 @@ inline precise Number op_logit_backward(Number gradient, Number x, Number low, N
 
 #if USES_logaddexp
 inline precise Number op_logaddexp(Number a, Number b) {
-  return isinf(a) && a == b ? a : op_maximum(a, b) + op_log1p(op_exp(-abs(a - b)));
+  Number larger = op_maximum(a, b);
+  // A scan starts from a constant -inf, and Mesa 26 makes NaN of arithmetic on that.
+  bool is_alone = op_minimum(a, b) < Number(-1e30f) || (isinf(a) && a == b);
+  return larger + (is_alone ? Number(0) : op_log1p(op_exp(-abs(a - b))));
 }
 #endif
 
