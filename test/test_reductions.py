@@ -247,3 +247,9 @@ def test_chains_go_on_through_rows(gpu):
         lambda x, w: F.batch_norm(x + 1, w, w.abs(), w, w).relu(),
     ):
         check_fused(chain, x, w, groups=1, exact=False)
+
+
+def test_an_infinite_total_less_itself_is_nan(gpu):
+    x = torch.tensor([[INF, 1], [2, 1]], device=gpu)
+    got = tkops.fuse(lambda x: (peak := x.amax(1)) - peak)(x)
+    assert_same(got, torch.tensor([NAN, 0]))

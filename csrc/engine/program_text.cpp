@@ -306,6 +306,9 @@ class Writer {
   std::string application(const Node& node) {
     std::string arguments = "v" + c10::Join(", v", node.arguments);
     if (node.function.empty()) return arguments;
+    if (node.function == "sub" && c10::isFloatingType(node.dtype) &&
+        node.arguments.front() == node.arguments.back())
+      return c10::str("less_itself(v", node.arguments.front(), ")");
     constexpr size_t kLongName = 48;
     if (text_.name.size() < kLongName) text_.name += "_" + node.function;
     text_.functions.insert(node.function);
