@@ -26,6 +26,8 @@ LAVAPIPE = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), None)
 
 # Each hit of each of tkops' caches is compared with a fresh result.
 os.environ["TK_CHECK_CACHES"] = "1"
+# Chains do not step aside for small CPU tensors.
+os.environ["TK_FUSE_CPU_BYTES"] = "0"
 
 
 def run_on_two_ranks(module, directory):

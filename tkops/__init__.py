@@ -6,7 +6,8 @@ Importing the package registers ``torch.ops.tk.*`` and the ``"vulkan"`` device. 
 from tkops import _build  # isort: skip  # checks the PyTorch version before any native code loads
 from tkops import _decompositions, _torch_private, ops, vulkan
 from tkops._accelerate import Acceleration, accelerate
-from tkops._fuse import Explanation, Fused, fuse
+from tkops._explain import Explanation
+from tkops._fuse import Fused, fuse
 
 __all__ = [
     "Acceleration",

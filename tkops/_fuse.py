@@ -1,6 +1,5 @@
 """Python's two doors to the fuser: a decorator, and a back end for ``torch.compile``."""
 
-import dataclasses
 import functools
 import inspect
 import operator
@@ -12,6 +11,8 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from tkops import _C, _torch_private
+from tkops._explain import Explanation
+from tkops._explain import explain as _explain
 
 if TYPE_CHECKING:
     from torch.fx import GraphModule
@@ -21,46 +22,6 @@ M = TypeVar("M", bound=torch.nn.Module)
 R_co = TypeVar("R_co", covariant=True)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Entry:
-    """As LogEntry in csrc/fuse/log.h."""
-
-    operators: tuple[str, ...]
-    launches: int
-    split: str
-
-    def __str__(self) -> str:
-        if self.split:
-            return f"split: {self.split}"
-        kind = {0: "slabs", 1: "kernel"}.get(self.launches, f"{self.launches} kernels")
-        return f"{kind}: {', '.join(self.operators)}"
-
-
-@dataclasses.dataclass(frozen=True)
-class Explanation:
-    """What one call of a fused function ran, in order. Printing it gives a line for each."""
-
-    _entries: tuple[_Entry, ...]
-
-    @property
-    def groups(self) -> list[list[str]]:
-        """The operators of each fused group."""
-        return [list(entry.operators) for entry in self._entries if not entry.split]
-
-    @property
-    def splits(self) -> list[str]:
-        """Why the chain was split, for each time that it was."""
-        return [entry.split for entry in self._entries if entry.split]
-
-    @property
-    def lines(self) -> tuple[str, ...]:
-        """A line of text for each group and each split."""
-        return tuple(map(str, self._entries))
-
-    def __repr__(self) -> str:
-        return "\n".join(self.lines) or "nothing was fused"
-
-
 class Fused(Protocol[P, R_co]):
     """What :func:`fuse` returns."""
 
@@ -68,10 +29,6 @@ class Fused(Protocol[P, R_co]):
 
     def explain(self, *args: P.args, **kwargs: P.kwargs) -> Explanation:
         """Call the function, and tell what was fused and where the chain split."""
-
-
-def _explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
-    return Explanation(tuple(_Entry(*entry) for entry in _C.explain(function, args, kwargs)))
 
 
 def _in_scope(function: Callable[..., Any]) -> Callable[..., Any]:

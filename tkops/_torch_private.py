@@ -54,6 +54,11 @@ def decomposition(name: str, overload: str) -> Callable[..., Any]:
     return torch._decomp.decomposition_table[operator]
 
 
+def sequence_number(node: Any = None) -> int:
+    """Of an autograd node, or else of the next that this thread makes."""
+    return int(node._sequence_nr() if node else torch._C._autograd._get_sequence_nr())
+
+
 def hide_from_dynamo(function: Callable[..., Any]) -> None:
     """And all that it calls. ``torch.compiler.disable`` would import Dynamo, which is slow."""
     frames: Any = torch._C._dynamo.eval_frame
@@ -296,24 +301,28 @@ def _restore(storage: Any, location: str) -> Any:
 
 # The functions, written in C, at which a fused chain ends because the dispatcher does not see what
 # they do. Not every build or version has all. torch.cuda's classes call theirs through super().
-_CHAIN_ENDS: dict[str, dict[str, str]] = {
-    "gives out memory": {
+_CHAIN_ENDS: dict[tuple[str, str], dict[str, str]] = {
+    ("gives out memory", "its own"): {
         "torch._C.TensorBase": "data_ptr numpy apply_ map_ map2_",
         "torch._C.StorageBase": "data_ptr resize_ _byteswap _set_from_file _swap_data_ptr_ "
         "_share_fd_cpu_ _share_filename_cpu_ _share_cuda_",
         "torch._C": "_to_dlpack _to_dlpack_versioned",
     },
-    "needs the work to be in its stream": {
+    ("runs kernels of its own", "any"): {
+        "torch._C._CUDAGraph": "replay",
+        "torch._C._acceleratorGraph": "replay",
+    },
+    ("needs the work to be in its stream", "none"): {
         "torch._C.Event": "record",
         "torch._C.Stream": "record_event wait_stream query synchronize",
         "torch._C._CudaEventBase": "record",
         "torch._C._CudaStreamBase": "query synchronize",
-        "torch._C._CUDAGraph": "capture_begin capture_end capture_end_pre replay",
-        "torch._C._acceleratorGraph": "capture_begin capture_end replay",
+        "torch._C._CUDAGraph": "capture_begin capture_end capture_end_pre",
+        "torch._C._acceleratorGraph": "capture_begin capture_end",
         "torch._C": "_cuda_synchronize _accelerator_synchronizeDevice",
     },
     # These are how another thread usually learns that a call has read its inputs.
-    "lets another thread go on": {
+    ("lets another thread go on", "none"): {
         "torch._C._ImperativeEngine": "run_backward",
         "_thread": "start_new_thread start_joinable_thread",
         "_thread.LockType": "release __exit__",
@@ -321,17 +330,17 @@ _CHAIN_ENDS: dict[str, dict[str, str]] = {
         "_queue.SimpleQueue": "put put_nowait",
         "time": "sleep",
     },
-    "changes the arithmetic": {"torch._C": "set_flush_denormal"},
+    ("changes the arithmetic", "any"): {"torch._C": "set_flush_denormal"},
 }
 
 
 @functools.cache
 def end_chains_outside_dispatcher() -> None:
     """Have a fused chain run before anything that counts on its calls having been made."""
-    for reason, owners in _CHAIN_ENDS.items():
+    for (reason, writes), owners in _CHAIN_ENDS.items():
         for owner, names in owners.items():
             with contextlib.suppress(AttributeError):
                 members = vars(pkgutil.resolve_name(owner))
                 for name in members.keys() & names.split():
                     with contextlib.suppress(TypeError):  # another library has wrapped it
-                        _C.end_chains_at(members[name], f"{name} {reason}")
+                        _C.end_chains_at(members[name], f"{name} {reason}", writes)

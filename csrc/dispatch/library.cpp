@@ -7,6 +7,7 @@
 #include "dispatch/autocast.h"
 #include "dispatch/boxed.h"
 #include "dispatch/fusion_scope.h"
+#include "dispatch/gain.h"
 #include "dispatch/run.h"
 #include "fuse/recording.h"
 #include "ops/align.h"
@@ -22,7 +23,8 @@ using c10::Stack;
 void on_cpu(const Overload& overload, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/,
             Stack& stack) {
   const at::AutoDispatchBelowADInplaceOrView below;
-  if (FusionScope::recording() != nullptr) {
+  if (const Recording* const recording = FusionScope::recording();
+      recording != nullptr && may_gain(*recording, overload.arguments(stack))) {
     if (auto call = describe_stack(overload, stack); !call->error)
       return run(std::move(call), stack);
   }

@@ -70,12 +70,16 @@ bool is_transfer(const Overload& overload, c10::Stack& stack) {
          arguments[0].toTensor().device() != arguments[1].toTensor().device();
 }
 
-bool needs_autograd(const Overload& overload, c10::Stack& stack) {
-  return any_tensor(overload, stack, [](const at::Tensor& tensor) {
-    if (tensor.unsafeGetTensorImpl()->autograd_meta() == nullptr) return false;
-    return (tensor.requires_grad() && at::GradMode::is_enabled()) ||
-           tensor._fw_grad(/*level=*/0).defined();
-  });
+bool needs_autograd(ArgumentList arguments) {
+  bool needs = false;
+  for (const c10::IValue& argument : arguments) {
+    for_each_tensor(argument, [&](const at::Tensor& tensor) {
+      needs = needs || (tensor.unsafeGetTensorImpl()->autograd_meta() != nullptr &&
+                        ((tensor.requires_grad() && at::GradMode::is_enabled()) ||
+                         tensor._fw_grad(/*level=*/0).defined()));
+    });
+  }
+  return needs;
 }
 
 }  // namespace tk

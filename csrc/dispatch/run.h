@@ -25,6 +25,10 @@ void run_reference(const Overload& overload, c10::Stack& stack);
 bool is_transfer(const Overload& overload, c10::Stack& stack);
 
 /// Whether autograd, in either mode, has to see this call.
-bool needs_autograd(const Overload& overload, c10::Stack& stack);
+bool needs_autograd(ArgumentList arguments);
+
+inline bool needs_autograd(const Overload& overload, c10::Stack& stack) {
+  return needs_autograd(overload.arguments(stack));
+}
 
 }  // namespace tk

@@ -1,4 +1,5 @@
-// Has TorchScript run each stretch of tk operators inside a FusionScope.
+// Has TorchScript run each stretch of tk operators inside a FusionScope, and so all of a graph that
+// is given a Vulkan tensor.
 
 #include <torch/csrc/jit/passes/pass_manager.h>
 #include <torch/csrc/jit/passes/utils/subgraph_utils.h>
@@ -8,6 +9,8 @@
 #include <span>
 
 #include "dispatch/fusion_scope.h"
+#include "ops/tensors_in.h"
+#include "vulkan/first_use.h"
 
 namespace tk {
 namespace {
@@ -15,6 +18,8 @@ namespace {
 namespace jit = torch::jit;
 
 c10::Symbol group_kind() { return c10::Symbol::fromQualString("tk_jit::FusionGroup"); }
+
+c10::Symbol whole_kind() { return c10::Symbol::fromQualString("tk_jit::FusedOnVulkan"); }
 
 // A group counts as free of effects and of aliases, so operators that write or view stay outside.
 bool is_fusible(const jit::Node* node) {
@@ -70,18 +75,51 @@ void group_block(jit::Block* block) {
   make_group(stretch);
 }
 
+// A nested interpreter would wait for a task by blocking its thread.
+bool has_tasks(const jit::Block* block) {
+  return std::ranges::any_of(block->nodes(), [](const jit::Node* node) {
+    return node->kind() == c10::aten::wait || std::ranges::any_of(node->blocks(), has_tasks);
+  });
+}
+
+// Devices are not known here, so the node looks at them as it runs. The graphs of a program that has
+// not used Vulkan stay as they are.
+void wrap_whole(const std::shared_ptr<jit::Graph>& graph) {
+  if (!vulkan::is_in_use() || has_tasks(graph->block())) return;
+  const std::shared_ptr<jit::Graph> body = graph->copy();
+  jit::Node* const whole = graph->create(whole_kind(), graph->inputs(), graph->outputs().size());
+  whole->g_(c10::attr::Subgraph, body);
+  graph->prependNode(whole);
+  for (size_t output = 0; output < graph->outputs().size(); ++output) {
+    whole->output(output)->setType(graph->outputs()[output]->type());
+    graph->return_node()->replaceInput(output, whole->output(output));
+  }
+  while (graph->return_node()->prev() != whole) graph->return_node()->prev()->destroy();
+}
+
+bool has_vulkan_tensor(c10::ArrayRef<c10::IValue> inputs) {
+  bool found = false;
+  for (const c10::IValue& input : inputs)
+    for_each_tensor(input, [&](const at::Tensor& tensor) { found |= tensor.is_vulkan(); });
+  return found;
+}
+
 jit::Operation make_operation(const jit::Node* group) {
-  return [code = jit::Code(group->g(c10::attr::Subgraph), "tk_fusion_group")](jit::Stack& stack) {
-    const FusionScope scope;
+  return [code = jit::Code(group->g(c10::attr::Subgraph), "tk_fusion_group"),
+          always = group->kind() == group_kind()](jit::Stack& stack) {
+    std::optional<FusionScope> scope;
+    if (always || has_vulkan_tensor(jit::last(stack, code.num_inputs()))) scope.emplace();
     jit::InterpreterState(code).run(stack);
-    scope.finish();
+    if (scope) scope->finish();
   };
 }
 
-const jit::RegisterOperators kOperator({jit::Operator(group_kind(), make_operation,
-                                                      c10::AliasAnalysisKind::PURE_FUNCTION)});
+const jit::RegisterOperators kOperators(
+    {jit::Operator(group_kind(), make_operation, c10::AliasAnalysisKind::PURE_FUNCTION),
+     jit::Operator(whole_kind(), make_operation, c10::AliasAnalysisKind::CONSERVATIVE)});
 const jit::RegisterPass kPass([](std::shared_ptr<jit::Graph>& graph) {
   group_block(graph->block());
+  wrap_whole(graph);
 });
 
 }  // namespace

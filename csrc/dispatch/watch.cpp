@@ -1,61 +1,24 @@
 // What a FusionScope does to aten's operators. One in our table passes through autograd as usual,
-// and is caught below it. Any other ends the chain first, unless it is only a view or made of
-// others.
+// and is caught below it. What becomes of any other depends on its Role.
 
-#include <ATen/SavedTensorHooks.h>
-#include <torch/csrc/autograd/function.h>
+#include <ATen/SequenceNumber.h>
+#include <c10/util/ScopeExit.h>
 
+#include "dispatch/assembly.h"
 #include "dispatch/autocast.h"
+#include "dispatch/backward.h"
 #include "dispatch/boxed.h"
 #include "dispatch/fusion_scope.h"
+#include "dispatch/gain.h"
+#include "dispatch/roles.h"
 #include "dispatch/run.h"
-#include "fuse/recording.h"
+#include "dispatch/writes.h"
+#include "fuse/deferred.h"
 
 namespace tk {
 namespace {
 
 using c10::DispatchKey;
-using torch::autograd::variable_list;
-
-// A gradient is PyTorch's own formula, so it follows the installed version in every tie. Running
-// the node inside a scope makes one kernel of that formula and of the sum over broadcast dims after
-// it.
-//
-// A node that raises leaves its scope here until the next one replaces it. It is never destroyed
-// with the thread, whose recording may be gone by then.
-thread_local FusionScope* backward_scope = nullptr;
-
-std::unique_ptr<FusionScope> take_scope() {
-  return std::unique_ptr<FusionScope>(std::exchange(backward_scope, nullptr));
-}
-
-struct OpenScope final : torch::autograd::FunctionPreHook {
-  variable_list operator()(const variable_list& gradients) override {
-    take_scope().reset();
-    backward_scope = new FusionScope;
-    return gradients;
-  }
-  void compiled_args(torch::dynamo::autograd::CompiledNodeArgs& /*args*/) const override {}
-};
-
-struct CloseScope final : torch::autograd::FunctionPostHook {
-  variable_list operator()(const variable_list& gradients,
-                           const variable_list& /*given*/) override {
-    if (const auto scope = take_scope()) scope->finish();
-    return gradients;
-  }
-  void compiled_args(torch::dynamo::autograd::CompiledNodeArgs& /*args*/) const override {}
-};
-
-void fuse_backward(const at::Tensor& result) {
-  if (!result.defined() || result.is_cpu() || result.is_view()) return;
-  // Unpacking what it saved would run a user's code, such as a checkpoint's, inside the scope.
-  if (at::SavedTensorDefaultHooks::get_hooks()) return;
-  const auto& node = result.grad_fn();
-  if (!node || !node->post_hooks().empty()) return;
-  node->add_pre_hook(std::make_unique<OpenScope>());
-  node->add_post_hook(std::make_unique<CloseScope>());
-}
 
 // The keys left once those of plain tensors on our devices are taken away.
 c10::DispatchKeySet unusual(c10::DispatchKeySet keys) {
@@ -70,36 +33,40 @@ c10::DispatchKeySet unusual(c10::DispatchKeySet keys) {
   return {c10::DispatchKeySet::RAW, keys.raw_repr() & ~kUsual.raw_repr()};
 }
 
-bool is_transparent(const c10::OperatorHandle& op) {
-  const c10::FunctionSchema& schema = op.schema();
-  return !schema.is_mutable() && (is_composite(op) || schema.hasAnyAliasInfo());
+ArgumentList arguments_of(const c10::OperatorHandle& op, c10::Stack& stack) {
+  return std::span(stack).last(op.schema().arguments().size());
 }
 
-// It reads and writes no tensor that exists, so the chain may go on past it.
-bool is_factory(const c10::OperatorHandle& op) {
-  const auto is_tensor = [](const c10::Argument& argument) {
-    return argument.type()->kind() == c10::TypeKind::TensorType;
-  };
-  return op.hasKernelForDispatchKey(DispatchKey::BackendSelect) &&
-         std::ranges::none_of(op.schema().arguments(), is_tensor);
-}
-
-void run_outside(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack& stack) {
-  if (Recording* const recording = FusionScope::recording();
-      recording != nullptr && !is_factory(op)) {
-    recording->flush(op.schema().name() + " cannot be fused");
+void run_outside(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack& stack,
+                 std::string_view reason = "cannot be fused") {
+  if (Recording* const recording = FusionScope::recording()) {
+    recording->make_way(op.schema().name(), reason, arguments_of(op, stack));
+    trip_written(op.schema(), arguments_of(op, stack));
   }
   const FusionPause pause;
   op.redispatchBoxed(keys.remove(kCatchKey), &stack);
 }
 
+// For an operator, or a kind of tensor, whose code may do anything.
+void run_after_chain(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack& stack) {
+  if (Recording* const recording = FusionScope::recording())
+    recording->flush(op.schema().name() + " cannot be fused");
+  run_outside(op, keys, stack);
+}
+
 void catch_call(const Overload& overload, c10::DispatchKeySet keys, c10::Stack& stack) {
+  const Saving saving(false);
+  Recording& recording = *FusionScope::thread_recording();
+  if (!may_gain(recording, overload.arguments(stack)))
+    return run_outside(overload.twin, keys, stack);
   std::shared_ptr<Call> call = describe_stack(overload, stack);
   const bool is_ours =
       !call->error && (call->device.is_cpu() ||
                        (has_kernels(call->device) && call->can_run_on(*backend_for(call->device))));
   if (!is_ours) return run_outside(overload.twin, keys, stack);
-  run(std::move(call), stack);
+  if (sum_in_stages(*call, stack)) return;
+  if (!overload.op->has(Operator::kJoins)) return run(std::move(call), stack);
+  if (!join_parts(*call, recording, stack)) run_outside(overload.twin, keys, stack);
 }
 
 bool is_caught(const Overload& overload, c10::DispatchKeySet keys) {
@@ -109,28 +76,70 @@ bool is_caught(const Overload& overload, c10::DispatchKeySet keys) {
          (keys.has(DispatchKey::Vulkan) && reaches_devices(overload, Operator::kFusedOnVulkan));
 }
 
+bool reaches_autograd(c10::DispatchKeySet keys) {
+  return keys.has(DispatchKey::AutogradFunctionality) || keys.has(DispatchKey::AutogradOther);
+}
+
+void watch_row(const Overload& overload, const Recording& recording, c10::DispatchKeySet keys,
+               c10::Stack& stack) {
+  const bool differentiated = reaches_autograd(keys) && needs_autograd(overload, stack);
+  if (!differentiated && overload.written < 0 && unusual(keys).raw_repr() == 0)
+    return catch_call(overload, keys & c10::after_ADInplaceOrView_keyset, stack);
+  // For a factory, BackendSelect works out the keys anew, from the thread's.
+  std::optional<c10::impl::IncludeDispatchKeyGuard> included;
+  if (keys.has(DispatchKey::BackendSelect) && overload.written < 0) included.emplace(kCatchKey);
+  const bool saves = differentiated && recording.keeps_reprises && !is_composite(overload.twin) &&
+                     !overload.has_out();
+  if (saves) offer_copies(overload.arguments(stack).subspan(overload.in_place() ? 1 : 0));
+  const Saving saving(saves);
+  overload.twin.redispatchBoxed(keys.add(kCatchKey), &stack);
+}
+
+// Its parts pass through the dispatcher from the top, and so do all that autograd would.
+void watch_foreach(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack& stack) {
+  const ArgumentList arguments = arguments_of(op, stack);
+  if (needs_autograd(arguments)) return run_outside(op, keys, stack);
+  op.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, stack);
+}
+
+// Returns whether the gradient of what it gives can be part of a chain.
+bool watch_by_role(const c10::OperatorHandle& op, Recording& recording, c10::DispatchKeySet keys,
+                   c10::Stack& stack) {
+  const Role role = role_of(op);
+  switch (role) {
+    case Role::kOutside: run_outside(op, keys, stack); break;
+    case Role::kForeign: run_after_chain(op, keys, stack); break;
+    case Role::kForeach: watch_foreach(op, keys, stack); break;
+    case Role::kParts: op.redispatchBoxed(keys, &stack); break;
+    case Role::kView:
+    case Role::kEmpty:
+      if (role == Role::kView ? view_pending(op, keys, stack) : make_blank(op, recording, stack))
+        break;
+      const FusionPause pause;
+      op.redispatchBoxed(keys, &stack);
+  }
+  return role == Role::kView || (role == Role::kParts && !is_composite(op));
+}
+
 void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
   keys = keys.remove(kCatchKey) & after(kWatchKey);
   static constexpr c10::DispatchKeySet kPassable{DispatchKey::Conjugate, DispatchKey::Negative,
                                                  DispatchKey::AutocastCPU,
                                                  DispatchKey::AutocastCUDA, kAutocastKey};
-  const c10::DispatchKeySet extra = unusual(keys);
-  if (FusionScope::recording() == nullptr || (extra.raw_repr() & ~kPassable.raw_repr()) != 0) {
-    return run_outside(op, keys, *stack);
-  }
+  const auto restore = c10::make_scope_exit([denies = deny_storage(false)] { deny_storage(denies); });
+  Recording* const recording = FusionScope::recording();
+  if (recording == nullptr || (unusual(keys).raw_repr() & ~kPassable.raw_repr()) != 0)
+    return run_after_chain(op, keys, *stack);
+
+  const uint64_t first_node = at::sequence_number::peek();
   const Overload* const overload = overload_of(op);
-  if (overload == nullptr || !is_caught(*overload, keys)) {
-    return is_transparent(op) ? op.redispatchBoxed(keys, stack) : run_outside(op, keys, *stack);
+  if (overload != nullptr && is_caught(*overload, keys)) {
+    watch_row(*overload, *recording, keys, *stack);
+  } else if (!watch_by_role(op, *recording, keys, *stack)) {
+    return;
   }
-  const bool differentiated = needs_autograd(*overload, *stack);
-  if (!differentiated && overload->written < 0 && extra.raw_repr() == 0) {
-    return catch_call(*overload, keys & c10::after_ADInplaceOrView_keyset, *stack);
-  }
-  // BackendSelect works out the keys anew, from the thread's.
-  std::optional<c10::impl::IncludeDispatchKeyGuard> included;
-  if (keys.has(DispatchKey::BackendSelect)) included.emplace(kCatchKey);
-  op.redispatchBoxed(keys.add(kCatchKey), stack);
-  if (differentiated) fuse_backward(std::span(*stack).last(overload->results).front().toTensor());
+  fuse_backward(std::span(*stack).last(op.schema().returns().size()), first_node,
+                /*across=*/recording->keeps_reprises);
 }
 
 }  // namespace

@@ -15,11 +15,13 @@ struct Setting {
   BackendFinder find_backend = nullptr;
   std::optional<c10::Stream> stream;  ///< Current when the steps that have a back end were called.
   Log* log = nullptr;
+
+  [[nodiscard]] c10::Allocator& allocator(c10::Device device) const;
 };
 
-/// Stores the wanted steps, and marks them so. A cluster that fails leaves out only the steps that
-/// need it; the first such failure is returned. `reason` is for the log.
-std::optional<Failure> compute_wanted(std::span<Step> steps, const Setting& setting,
-                                      std::string_view reason);
+/// Stores the wanted steps, each in its `memory` unless it is an update, and marks them so. The
+/// steps are a cone. A cluster that fails leaves out only the steps that need it; the first such
+/// failure is returned.
+std::optional<Failure> compute_wanted(Steps steps, const Setting& setting);
 
 }  // namespace tk

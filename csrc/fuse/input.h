@@ -1,62 +1,50 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
-#include "engine/program.h"
+#include "fuse/layout.h"
 #include "fuse/tripwire.h"
 
 namespace tk {
 
-/// How a tensor's elements lie from its first one on, and what they stand for.
-struct Layout {
-  ScalarType dtype = ScalarType::Undefined;
-  DimVector sizes;
-  DimVector strides;
-  bool conjugated = false;
-  bool negated = false;
+/// A storage that is kept alive for a debtor, and guarded if there is one.
+struct Hold {
+  explicit Hold(c10::Storage held) : storage(std::move(held)) {}
+  Hold(c10::Storage held, std::weak_ptr<Debtor> debtor) : storage(std::move(held)) {
+    tripwire.emplace(storage.unsafeGetStorageImpl(), std::move(debtor));
+  }
 
-  bool operator==(const Layout&) const = default;
-
-  /// From the first element to the end of the last.
-  [[nodiscard]] size_t bytes() const;
+  c10::Storage storage;
+  std::optional<Tripwire> tripwire;
 };
 
-/// A tensor's values as they were when a call read them, whatever becomes of the tensor. It holds
-/// a copy of them, or else their storage.
+/// Where a tensor's values are as they were when a call read them, whatever becomes of the tensor:
+/// in its storage, or else in a copy.
 ///
-/// The chain ends before any write to the storage that it can see coming: by an operator, a
+/// They are read before any write to the storage that can be seen coming: by an operator, a
 /// Tripwire, or one of the Python functions that tkops/_torch_private.py lists.
-class Input {
- public:
-  /// Gives nothing if the values can be neither guarded nor cheaply copied.
-  static std::optional<Input> take(const at::Tensor& tensor, Recording& reader);
+struct Input {
+  const void* address = nullptr;
+  const void* origin = nullptr;  ///< The tensor's own address.
+  std::shared_ptr<Hold> hold;
+  std::shared_ptr<c10::DataPtr> copy;
 
-  /// For a result that has been computed, and that nobody has seen yet.
-  Input(Layout layout, const c10::Storage& storage, Recording& reader);
+  /// Whether a tensor's storage can be guarded, and is worth it.
+  static bool is_held(const at::Tensor& tensor);
 
-  /// Whether the tensor has these values now.
-  [[nodiscard]] bool stands_for(const at::Tensor& tensor) const;
+  static Input in(std::shared_ptr<Hold> hold, int64_t offset, const Layout& layout);
 
-  /// Raises if it can tell that a write has got past all that, as one through an old pointer does.
-  void check_unchanged() const;
+  /// Gives nothing unless that is cheap.
+  static std::optional<Input> copy_of(const at::Tensor& tensor, const Layout& layout);
 
-  [[nodiscard]] const Layout& layout() const { return layout_; }
-  [[nodiscard]] const void* address() const { return address_; }
+  /// Whether a tensor of this layout has these values now.
+  [[nodiscard]] bool stands_for(const at::Tensor& tensor, const Layout& layout) const;
 
- private:
-  Input() = default;
+  /// Raises if it can tell that a write has got past all guards, as one through an old pointer does.
+  void check_unchanged(const Layout& layout) const;
 
-  void hold(const c10::Storage& storage, Recording& reader);
-  [[nodiscard]] uint64_t sample() const;
-
-  Layout layout_;
-  const void* origin_ = nullptr;
-  const void* address_ = nullptr;
-  c10::DataPtr copy_;
-  std::optional<Tripwire> tripwire_;
-  const void* memory_ = nullptr;  // the storage's, when it was read
-  size_t memory_bytes_ = 0;
-  uint64_t sample_ = 0;
+  // What tells that.
+  const void* memory = nullptr;
+  size_t memory_bytes = 0;
+  uint64_t sample = 0;
 };
 
 }  // namespace tk

@@ -1,281 +1,242 @@
-// A cluster grows from a wanted step back through its sources. It stops at a step that is in
-// memory, and at one that does not fit: a reduction along other dims than the cluster's, say, which
-// gets a cluster of its own first. It also stops at the cuts, which the cost model finds in an
-// earlier attempt.
+// Each step that must be in memory gets a cluster, after those that it loads, unless one that comes
+// earlier can write it too. The cuts, which are further steps that must be, are found in an earlier
+// attempt: by the cost model, or where a cluster grows too large.
 
 #include "fuse/partition.h"
 
+#include <ranges>
+
 #include <algorithm>
-#include <numeric>
+#include <set>
 
 #include "fuse/cuts.h"
 
 namespace tk {
 namespace {
 
-// With the operands that Recording lets in, this keeps a kernel's arguments within 4 KiB.
-constexpr size_t kMaxOutputs = 6;
+// Each piece may take a launch. Beyond this many, the patched step is stored, and read as one.
+constexpr size_t kMaxPieces = 8;
 
-// A kernel computes the chain before each of its stages anew. A norm's gradient has this many sums.
-constexpr size_t kMaxReducers = 4;
-
-// Where dims that lie at `inner` among a program's are, if the program's lie at `outer`.
-Axes through(const Axes& inner, const Axes& outer) {
-  Axes axes;
-  for (const int axis : inner) axes.push_back(outer[axis]);
-  return axes;
+Region whole(const Step& step) {
+  if (step.call() == nullptr) return Region::of(step.layout);
+  const Program& own = step.call()->program();
+  const Node& output = own.nodes[*step.call()->results[step.making.number].output];
+  return Region::of(own.sizes, {.strides = output.operand.strides});
 }
 
-// `strides`, which go with `axes`, as strides along a program's dims.
-DimVector along_axes(const DimVector& strides, const Axes& axes) {
-  DimVector moved;
-  for (size_t dim = 0; dim < axes.size(); ++dim) {
-    if (axes[dim] == kNoAxis) continue;
-    moved.resize(std::max<size_t>(moved.size(), axes[dim] + 1));
-    moved[axes[dim]] = strides[dim];
-  }
-  return moved;
+// Whether the two have their elements in the same places, and so are likely to share inputs.
+bool lie_alike(const Step& a, const Step& b) {
+  const auto is_contiguous = [](const Layout& layout) {
+    return layout.is_dense() && std::ranges::is_sorted(Region::of(layout).place.strides, std::greater{});
+  };
+  return a.device == b.device &&
+         ((a.layout.sizes == b.layout.sizes && a.layout.strides == b.layout.strides) ||
+          (a.layout.numel() == b.layout.numel() && is_contiguous(a.layout) &&
+           is_contiguous(b.layout)));
 }
 
 class Partitioner {
  public:
-  Partitioner(std::span<const Step> steps, Fusible fusible, const std::vector<bool>& cuts)
-      : steps_(steps), fusible_(fusible), cuts_(cuts) {
-    for (const Step& step : steps) stored_.push_back(!step.call);
+  Partitioner(Steps steps, std::vector<bool>& cuts, Partition& made)
+      : steps_(steps), cuts_(cuts), made_(made), in_memory_(cuts) {
+    made.clusters.clear();
+    for (const StepPtr& step : steps) {
+      stored_.push_back(step->is_input() || step->kind == Step::Kind::kBlank);
+      if (step->is_input()) in_memory_[step->index] = true;
+    }
   }
 
-  std::vector<Cluster> run() && {
-    for (int step = static_cast<int>(steps_.size()) - 1; step >= 0; --step) {
-      if (steps_[step].wanted) store(step);
+  // Updates go last, so that others read the old values first.
+  void run() && {
+    for (const bool updates : {false, true}) {
+      for (const StepPtr& step : steps_ | std::views::reverse) {
+        if (step->wanted && step->is_update() == updates) store(step->index);
+      }
     }
-    return std::move(clusters_);
   }
 
  private:
-  [[nodiscard]] const Call& call_of(int step) const { return *steps_[step].call; }
+  using Growers = std::vector<Grower>;
 
-  // Whether a step may be computed in another's cluster.
-  [[nodiscard]] bool joins(int step) const {
-    return !stored_[step] && !cuts_[step] && fusible_(call_of(step));
+  [[nodiscard]] bool is_due(int step) const {
+    return !stored_[step] && (steps_[step]->wanted || cuts_[step]);
   }
 
-  // A step's dims of size 1 are broadcast, whatever they lie along.
-  [[nodiscard]] Axes axes_of(int step, Axes axes) const {
-    const c10::IntArrayRef sizes = steps_[step].sizes();
-    for (size_t dim = 0; dim < axes.size(); ++dim) {
-      if (sizes[dim] == 1) axes[dim] = kNoAxis;
-    }
-    return axes;
+  void mark_stored(int step) { stored_[step] = in_memory_[step] = true; }
+
+  void store(int step) {
+    if (stored_[step]) return;
+    write(step, step, 0);
+    mark_stored(step);
   }
 
-  void store(int root) {
-    if (stored_[root]) return;
-    const Call& call = call_of(root);
-    const Result& result = steps_[root].result();
-    Cluster cluster{.program = {.sizes = result.sizes}};
-    Axes identity(result.sizes.size());
-    std::ranges::iota(identity, 0);
-    const Axes axes = axes_of(root, identity);
-    add_output(cluster, compute(cluster, root, *place(cluster, root, axes)));
-
-    // Results of the same layout are likely to share inputs.
-    for (int other = root - 1; other >= 0 && fusible_(call); --other) {
-      if (steps_[other].wanted && call_of(other).device == call.device &&
-          steps_[other].result().sizes == result.sizes &&
-          steps_[other].result().strides == result.strides &&
-          cluster.outputs.size() < kMaxOutputs && joins(other)) {
-        if (const auto dims = place(cluster, other, axes))
-          add_output(cluster, member(cluster, other, axes, dims));
+  // Writes all of `step`, `shift` bytes into the memory of `target`.
+  void write(int step, int target, int64_t shift) {
+    std::expected<Growers, Obstacle> growers;
+    while (!(growers = grow_pieces(step, target, shift)) || store_loaded(*growers)) {
+      if (growers) continue;
+      const Step& patched = *steps_[step];
+      if (patched.kind == Step::Kind::kPatched && growers.error().kind != Obstacle::Kind::kTooLarge) {
+        for (const Origin& layer : patched.sources)
+          write(layer.step->index, target, shift + layer.offset);
+        return;
       }
+      const int cut = growers.error().step;
+      TORCH_INTERNAL_ASSERT(cut >= 0 && !in_memory_[cut], "a chain cannot be partitioned");
+      cuts_[cut] = in_memory_[cut] = true;
+      made_.reached_limit |= growers.error().kind == Obstacle::Kind::kTooLarge;
     }
-    for (int index = 0; index < std::ssize(cluster.members); ++index) {
-      if (steps_[cluster.members[index].step].wanted && cluster.outputs.size() < kMaxOutputs &&
-          is_stored_once(cluster, cluster.members[index])) {
-        add_output(cluster, index);
+    if (step == target) stored_[step] = true;
+    if (step == target && growers->size() == 1 && growers->front().so_far().outputs.size() == 1 &&
+        steps_[step]->call() != nullptr)
+      add_alike(growers->front(), step);
+    for (Grower& grower : *growers) {
+      if (grower.so_far().outputs.empty()) continue;
+      add_due_members(grower);
+      made_.clusters.push_back(std::move(grower).finish());
+    }
+  }
+
+  // A region is cut at the edges of the patches that it reads. Pieces of one shape share a cluster:
+  // the two halves of a rotary embedding read the same elements.
+  std::expected<Growers, Obstacle> grow_pieces(int step, int target, int64_t shift) const {
+    std::vector<Region> pieces{whole(*steps_[step])};
+    Growers growers;
+    std::vector<DimVector> shapes;
+    int patched = -1;
+    for (size_t next = 0; next < pieces.size();) {
+      const Region piece = pieces[next];
+      Grower alone(steps_, in_memory_, piece);
+      if (auto written = alone.write(step, piece.place, target, shift); !written) {
+        Obstacle& obstacle = written.error();
+        if (obstacle.kind == Obstacle::Kind::kMisfit) obstacle.step = patched;
+        if (obstacle.kind != Obstacle::Kind::kPieces || pieces.size() == kMaxPieces)
+          return std::unexpected(std::move(obstacle));
+        patched = obstacle.step;
+        pieces[next] = obstacle.pieces[0];
+        pieces.push_back(obstacle.pieces[1]);
+        continue;
       }
-    }
-    for (Node& node : cluster.program.nodes) {
-      if (node.has_operand()) node.operand.strides.resize(cluster.program.sizes.size());
-    }
-    for (const int output : cluster.outputs) stored_[cluster.members[output].step] = true;
-    clusters_.push_back(std::move(cluster));
-  }
-
-  // Whether the cluster visits each of the member's elements once per row, or once in all.
-  static bool is_stored_once(const Cluster& cluster, const Member& member) {
-    const DimMask missing = free_axes(cluster.program, member.axes);
-    return missing.none() || missing == cluster.program.reduced;
-  }
-
-  static DimMask free_axes(const Program& program, const Axes& taken) {
-    DimMask free;
-    for (int axis = 0; axis < std::ssize(program.sizes); ++axis) {
-      free[axis] = program.sizes[axis] > 1 && std::ranges::find(taken, axis) == taken.end();
-    }
-    return free;
-  }
-
-  void add_output(Cluster& cluster, int index) {
-    const Member& member = cluster.members[index];
-    const auto same_step = [&](int output) { return cluster.members[output].step == member.step; };
-    if (member.loaded || stored_[member.step] || std::ranges::any_of(cluster.outputs, same_step))
-      return;
-    const Result& result = steps_[member.step].result();
-    DimVector strides = along_axes(result.strides, member.axes);
-    for (int64_t& stride : strides) stride *= element_size(result.dtype);
-    cluster.program.add_output(member.node, {.buffer = member.step, .strides = std::move(strides)});
-    cluster.outputs.push_back(index);
-  }
-
-  // The axes of the dims of a step's program, given those of its result; nothing if it cannot join.
-  std::optional<Axes> place(Cluster& cluster, int step, const Axes& axes) const {
-    const Program& own = call_of(step).program();
-    Axes dims(own.sizes.size(), kNoAxis);
-    const Axes& result = *steps_[step].result().axes;
-    for (size_t dim = 0; dim < result.size(); ++dim) dims[result[dim]] = axes[dim];
-    if (own.reduced_numel() == 1) return dims;
-
-    const int first = step - steps_[step].number;
-    const bool is_new = std::ranges::find(cluster.reducers, first) == cluster.reducers.end();
-    // A contraction's kernel forms no other total.
-    const auto contracts = [&](int other) {
-      return steps_[other].call && call_of(other).contracts;
-    };
-    const bool is_alone = contracts(step) || std::ranges::any_of(cluster.reducers, contracts);
-    if ((is_new && cluster.reducers.size() >= (is_alone ? 1 : kMaxReducers)) ||
-        (contracts(step) && free_axes(cluster.program, dims).any()) ||
-        !place_rows(cluster.program, own, dims))
-      return std::nullopt;
-    if (is_new) cluster.reducers.push_back(first);
-    return dims;
-  }
-
-  // Makes the rows of `own` those of `program`, if they can be, and completes `dims`. Rows run
-  // along the result's own axes, as in a softmax; or else along those that it lacks, or along new
-  // ones.
-  static bool place_rows(Program& program, const Program& own, Axes& dims) {
-    DimVector sizes = program.sizes;
-    const DimMask free = free_axes(program, dims);
-    DimMask rows;
-    bool takes_free = false;
-    size_t axis = 0;
-    for (size_t dim = 0; dim < dims.size(); ++dim) {
-      if (!own.reduced[dim] || own.sizes[dim] == 1) continue;
-      if (dims[dim] == kNoAxis && free.none()) {
-        dims[dim] = static_cast<int>(sizes.size());
-        sizes.push_back(own.sizes[dim]);
-      } else if (dims[dim] == kNoAxis) {
-        while (axis < sizes.size() && !free[axis]) ++axis;
-        if (axis == sizes.size() || sizes[axis] != own.sizes[dim]) return false;
-        dims[dim] = static_cast<int>(axis++);
-        takes_free = true;
+      ++next;
+      bool joined = alone.so_far().outputs.empty();
+      for (size_t other = 0; other < growers.size() && !joined; ++other) {
+        joined = shapes[other] == piece.sizes &&
+                 try_write(growers[other], step, piece.place, target, shift, /*may_wait=*/true);
       }
-      rows.set(dims[dim]);
+      if (joined) continue;
+      growers.push_back(std::move(alone));
+      shapes.push_back(piece.sizes);
     }
-    // Along any other axis that the result lacks, each row would be reduced again and again.
-    if ((takes_free ? free != rows : free.any()) ||
-        (program.reduced.any() && program.reduced != rows))
+    return growers;
+  }
+
+  // `may_wait` lets it load steps that are yet to be stored, if no more than it would alone.
+  bool try_write(Grower& grower, int step, const Place& place, int target, int64_t shift,
+                 bool may_wait) const {
+    if (!grower.has_room_for_output()) return false;
+    Grower tried = grower;
+    if (!tried.write(step, place, target, shift) ||
+        std::ranges::any_of(tried.so_far().members, [&](const Member& member) {
+          return member.loaded && !stored_[member.step] && !(may_wait && in_memory_[member.step]) &&
+                 !loads(grower, member.step);
+        }))
       return false;
-    program.sizes = std::move(sizes);
-    program.reduced = rows;
+    grower = std::move(tried);
     return true;
   }
 
-  // Finds or adds a member. Without `dims` it is loaded.
-  int member(Cluster& cluster, int step, const Axes& axes, const std::optional<Axes>& dims) {
-    const auto found = std::ranges::find_if(cluster.members, [&](const Member& other) {
-      return other.step == step && other.axes == axes;
+  static bool loads(const Grower& grower, int step) {
+    return std::ranges::any_of(grower.so_far().members, [&](const Member& member) {
+      return member.loaded && member.step == step;
     });
-    if (found != cluster.members.end()) return static_cast<int>(found - cluster.members.begin());
-    return dims ? compute(cluster, step, *dims) : loaded_member(cluster, step, axes);
   }
 
-  int loaded_member(Cluster& cluster, int step, const Axes& axes) {
-    store(step);
-    cluster.members.push_back({.step = step, .axes = axes, .loaded = true});
-    return static_cast<int>(cluster.members.size()) - 1;
-  }
-
-  // As Step::sources, but of members.
-  c10::SmallVector<int, 4> members_read(Cluster& cluster, int step, const Axes& dims) {
-    const Call& call = call_of(step);
-    c10::SmallVector<int, 4> sources;
-    for (const int source : steps_[step].sources) {
-      if (source == Step::kNoSource) {
-        sources.push_back(source);
-        continue;
-      }
-      if (call.contracts) {
-        sources.push_back(loaded_member(cluster, source, {}));
-        continue;
-      }
-      const Axes axes = axes_of(source, through(call.readings[sources.size()].axes, dims));
-      const auto source_dims =
-          fusible_(call) && joins(source) ? place(cluster, source, axes) : std::nullopt;
-      sources.push_back(member(cluster, source, axes, source_dims));
-    }
-    return sources;
-  }
-
-  // Splices the step's program into the cluster's. Each of its results becomes a member.
-  int compute(Cluster& cluster, int step, const Axes& dims) {
-    const Call& call = call_of(step);
-    const c10::SmallVector<int, 4> sources = members_read(cluster, step, dims);
-    int first_constant = 0;
-    for (int earlier = 0; earlier < step; ++earlier)
-      first_constant += static_cast<int>(steps_[earlier].constants.size());
-    c10::SmallVector<int, 16> renumbered;
-    int asked = 0;
-    for (Node node : call.program().nodes) {
-      for (int& argument : node.arguments) argument = renumbered[argument];
-      if (node.kind == Node::Kind::kConstant) node.constant += first_constant;
-      if (node.is_source()) node.operand.strides = along_axes(node.operand.strides, dims);
-      if (node.kind == Node::Kind::kOutput) {
-        const int other =
-            step - steps_[step].number + node.operand.buffer - static_cast<int>(sources.size());
-        renumbered.push_back(node.arguments.front());
-        if (!steps_[other].call) continue;
-        if (other == step) asked = static_cast<int>(cluster.members.size());
-        cluster.members.push_back(
-            {.step = other,
-             .axes = axes_of(other, through(*steps_[other].result().axes, dims)),
-             .incidental = other != step,
-             .sources = sources,
-             .node = renumbered.back()});
-      } else if (call.contracts && node.is_source() && node.operand.buffer >= 0) {
-        node.operand.buffer = cluster.members[sources[node.operand.buffer]].step;
-        renumbered.push_back(cluster.program.add(std::move(node)));
-      } else if (node.kind == Node::Kind::kInput) {
-        Member& source = cluster.members[sources[node.operand.buffer]];
-        node.operand.buffer = source.step;
-        if (source.node < 0) source.node = cluster.program.add(std::move(node));
-        renumbered.push_back(source.node);
-      } else if (const auto known = std::ranges::find(cluster.program.nodes, node);
-                 node.is_source() && known != cluster.program.nodes.end()) {
-        // An index takes room among the arguments as an input does, but Recording counts none.
-        renumbered.push_back(static_cast<int>(known - cluster.program.nodes.begin()));
-      } else {
-        renumbered.push_back(cluster.program.add(std::move(node)));
+  // Says whether there were any to store.
+  bool store_loaded(const Growers& growers) {
+    std::set<int, std::greater<>> missing;
+    for (const Grower& grower : growers) {
+      for (const Member& member : grower.so_far().members) {
+        if (member.loaded && !stored_[member.step]) missing.insert(member.step);
       }
     }
-    return asked;
+    for (const int step : missing) store(step);
+    return !missing.empty();
   }
 
-  std::span<const Step> steps_;
-  Fusible fusible_;
-  const std::vector<bool>& cuts_;
+  void add_alike(Grower& grower, int step) {
+    const Step& root = *steps_[step];
+    for (int other = step - 1; other >= 0 && grower.has_room_for_output(); --other) {
+      if (!is_due(other) || steps_[other]->call() == nullptr || !lie_alike(root, *steps_[other]))
+        continue;
+      Place place = whole(root).place;
+      for (int64_t& stride : place.strides)
+        stride = stride / element_size(root.layout.dtype) * element_size(steps_[other]->layout.dtype);
+      if (try_write(grower, other, place, other, 0, /*may_wait=*/false)) stored_[other] = true;
+    }
+  }
+
+  void add_due_members(Grower& grower) {
+    const Cluster& cluster = grower.so_far();
+    for (int member = 0; member < std::ssize(cluster.members); ++member) {
+      const int step = cluster.members[member].step;
+      if (is_due(step) && grower.write_whole(member)) stored_[step] = true;
+    }
+    for (const Output& output : cluster.outputs) {
+      if (stored_[output.buffer]) mark_stored(output.buffer);
+    }
+  }
+
+  Steps steps_;
+  std::vector<bool>& cuts_;
+  Partition& made_;
+  std::vector<bool> in_memory_;  // or to be
   std::vector<bool> stored_;
-  std::vector<Cluster> clusters_;
 };
+
+// Whether no old value is read once it may have been overwritten. A kernel reads an element before
+// it writes that element, but a reduction may write one output in an earlier launch than another.
+bool can_write_in_place(const Step& update, Steps steps, std::span<const Cluster> clusters) {
+  bool written = false;
+  for (const Cluster& cluster : clusters) {
+    const auto writes = [&](const Output& output) { return output.buffer == update.index; };
+    written |= std::ranges::any_of(cluster.outputs, writes);
+    for (const Member& member : cluster.members) {
+      const Step& read = *steps[member.step];
+      if (!written || !overwrites(update, read)) continue;
+      const auto is_same_element = [&](const Output& output) {
+        return writes(output) && output.place == member.place;
+      };
+      if (member.node < 0 || read.input->address != update.input->address ||
+          read.layout.dtype != update.layout.dtype ||
+          std::ranges::none_of(cluster.outputs, is_same_element) ||
+          (cluster.program.reduced.any() && cluster.outputs.size() > 1))
+        return false;
+    }
+  }
+  return true;
+}
 
 }  // namespace
 
-std::vector<Cluster> partition(std::span<const Step> steps, Fusible fusible) {
+Partition partition(Steps steps) {
   std::vector<bool> cuts(steps.size());
-  while (true) {
-    std::vector<Cluster> clusters = Partitioner(steps, fusible, cuts).run();
-    if (!add_cuts(steps, clusters, cuts)) return clusters;
+  Partition made{.staged = cuts};
+  Partitioner(steps, cuts, made).run();
+  while (add_cuts(steps, made.clusters, cuts)) Partitioner(steps, cuts, made).run();
+
+  const std::vector<bool> all(steps.size(), true);
+  const size_t computing = made.clusters.size();
+  for (const StepPtr& step : steps) {
+    if (!step->wanted || !step->is_update() ||
+        can_write_in_place(*step, steps, std::span(made.clusters).first(computing)))
+      continue;
+    made.staged[step->index] = true;
+    const Region region = Region::of(step->layout);
+    Grower copy(steps, all, region);
+    copy.write(step->index, region.place, static_cast<int>(steps.size()) + step->index, 0).value();
+    made.clusters.push_back(std::move(copy).finish());
   }
+  return made;
 }
 
 }  // namespace tk

@@ -1,35 +1,25 @@
 #pragma once
 
-#include "fuse/step.h"
+#include "fuse/cluster.h"
 
 namespace tk {
 
-/// A step as one cluster sees it. A step that is used with two different broadcasts is two members.
-struct Member {
-  int step = 0;
-  Axes axes;                         ///< Among the dims of the cluster's program.
-  bool loaded = false;               ///< Read from memory, rather than computed.
-  bool incidental = false;           ///< Computed only because another result of its call is.
-  c10::SmallVector<int, 4> sources;  ///< As Step::sources, but of members.
-  int node = -1;                     ///< Its value in the cluster's program, once it has one.
+struct Partition {
+  std::vector<Cluster> clusters;  ///< In an order that they can run in.
+  /// For each step, whether it is an update that is stored in memory of its own, and copied last.
+  std::vector<bool> staged;
+  bool reached_limit = false;  ///< A cluster would have been too large.
 
-  bool operator==(const Member&) const = default;
+  bool operator==(const Partition&) const = default;
 };
 
-/// Steps that run as one program, whose buffers are numbered as the steps are.
-struct Cluster {
-  Program program;
-  std::vector<Member> members;        ///< Each after its sources.
-  c10::SmallVector<int, 2> outputs;   ///< Members.
-  c10::SmallVector<int, 2> reducers;  ///< The first steps of the calls that reduce.
+/// The clusters that store the wanted steps. Each step's index must be its place among `steps`.
+Partition partition(Steps steps);
 
-  bool operator==(const Cluster&) const = default;
-};
-
-/// Whether a call may share a cluster with others.
-using Fusible = bool (*)(const Call&);
-
-/// The clusters that store the wanted steps, in an order that they can run in.
-std::vector<Cluster> partition(std::span<const Step> steps, Fusible fusible);
+/// Whether `update` is to be written to the storage that `input` is in.
+inline bool overwrites(const Step& update, const Step& input) {
+  return update.wanted && update.is_update() && input.is_input() &&
+         update.input->hold == input.input->hold;
+}
 
 }  // namespace tk

@@ -1,229 +1,304 @@
 #include "fuse/recording.h"
 
-#include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
+#include "fuse/cone.h"
+#include "fuse/cuts.h"
 #include "fuse/deferred.h"
-#include "fuse/slabs.h"
+#include "fuse/hindrance.h"
+#include "fuse/reprise.h"
 #include "ops/execute.h"
+#include "ops/tensors_in.h"
 
 namespace tk {
 namespace {
 
-// Longer chains are split. Beyond these a kernel runs out of registers, and is slow to compile.
-constexpr size_t kMaxCalls = 48;
-constexpr size_t kMaxInputs = 12;
+// Steps are walked, and freed, by recursion.
+constexpr int kMaxDepth = 160;
 
-// A cluster's dims are its result's and its sum's, and must fit a DimMask.
-constexpr size_t kMaxFusedRank = 16;
+// Room for a foreach optimizer's step over a thousand parameters.
+constexpr size_t kMaxDebts = 4096;
 
-// Unlike tensor.storage(), this does not ask for the data.
-const c10::Storage& storage_of(const at::Tensor& tensor) {
-  return tensor.unsafeGetTensorImpl()->unsafe_storage();
-}
+// A sweep visits every debt, so it is made once in this many calls, or as many as there are debts.
+constexpr size_t kCallsPerSweep = 32;
 
-// Some operators let a ZeroTensor or a named one through, and give their result its kind.
-bool is_plain(const at::Tensor& tensor) {
-  using enum c10::DispatchKey;
-  static constexpr c10::DispatchKeySet kPlain =
-      c10::DispatchKeySet{Dense, Vulkan, Conjugate, Negative} | c10::autocast_dispatch_keyset |
-      c10::autograd_dispatch_keyset_with_ADInplaceOrView;
-  return tensor.numel() > 0 && (tensor.key_set() - kPlain).highestFunctionalityKey() == Undefined;
-}
+// Less memory than this is not worth a split.
+constexpr int64_t kMaxExcessBytes = 1 << 20;
 
-// Why a call cannot wait, whatever the chain holds. Empty if it can.
-std::string_view hindrance(Call& call, ArgumentList arguments, const Backend* backend) {
-  if (call.overload->has_out() || !call.updated.empty()) return "writes to a tensor";
-  if (!call.splices) return "lays out its own work";
-  if (call.program().sizes.size() > kMaxFusedRank) return "has too many dims";
-  for (const c10::IValue& argument : arguments) {
-    if (argument.isTensor() && argument.toTensor().defined() && !is_plain(argument.toTensor()))
-      return "has an empty or special tensor";
-  }
-  if (call.program().numel() == 0 || !call.program().has(Node::Kind::kOutput))
-    return "has an empty or special tensor";
-  const bool is_sure =
-      backend != nullptr ? call.can_run_on(*backend) : can_run_later(call, arguments);
-  return is_sure ? "" : "must run when it is called";
+using Holder = Ledger::Holder;
+
+bool is_debt(const Step& step) { return step.storage || step.is_update(); }
+
+// Whether a step outside its cone reads it. The cone and the ledger each count once.
+bool is_read_later(const StepPtr& step) {
+  return step.use_count() > step->readers + 1 + (is_debt(*step) ? 1 : 0);
 }
 
 }  // namespace
+
+class Recording::Lock {
+ public:
+  explicit Lock(Recording& recording) : lock_(recording.mutex_) {}
+
+ private:
+  Graveyard graveyard_;  // outlives the lock
+  std::scoped_lock<std::mutex> lock_;
+};
+
+std::shared_ptr<Recording> Recording::make(BackendFinder find_backend) {
+  auto recording = std::make_shared<Recording>();
+  recording->self_ = recording;
+  recording->ledger_.emplace(recording);
+  recording->setting_.find_backend = find_backend;
+  return recording;
+}
 
 bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
   const Overload& overload = *call->overload;
   const ArgumentList arguments = overload.arguments(stack);
   Backend* const backend = setting_.find_backend(call->device);
   const auto refuse = [&](std::string_view reason) {
-    flush(c10::str(overload.name, " ", reason));
+    make_way(overload.twin.schema().name(), reason, arguments);
     return false;
   };
   if (const auto reason = hindrance(*call, arguments, backend); !reason.empty())
     return refuse(reason);
 
-  // All that may wait for another recording comes before the lock.
-  Step step{.call = call};
-  std::optional<c10::Stream> stream;
-  if (backend != nullptr) {
-    step.constants = call->constants_for(arguments);
-    stream = c10::impl::getDeviceGuardImpl(call->device.type())->getStream(call->device);
+  // All that may wait for another debtor comes before the lock.
+  Step::Making making{.call = call};
+  if (backend != nullptr) making.constants = call->constants_for(arguments);
+  if (call->contracts) {
+    demand(arguments, {overload.twin.schema().name(), "takes its operands from memory"});
+    relieve();
   }
-  size_t operands = 0;
   for (const c10::IValue& argument : arguments) {
     const bool operand = is_operand(argument, call->device);
-    if (operand) await(storage_of(argument.toTensor()), /*except=*/this);
-    if (backend == nullptr) step.arguments.push_back(operand ? c10::IValue() : argument);
-    operands += operand ? 1 : 0;
+    if (operand) await_others(storage_of(argument.toTensor()), *this);
+    if (backend == nullptr) making.arguments.push_back(operand ? c10::IValue() : argument);
   }
-  make_room(operands, stream);
+  const std::optional<c10::Stream> stream = make_room(call->device);
+  if (overload.in_place()) {
+    const c10::Storage& written = storage_of(arguments.front().toTensor());
+    if (reprise_of(written)) await(written);
+    Tripwire::trip(written.unsafeGetStorageImpl(), /*except=*/this);
+  }
 
-  std::unique_lock lock(mutex_);
-  if (stream) setting_.stream = stream;
-  auto added = add(step, arguments, backend);
-  lock.unlock();
-  if (const auto* reason = std::get_if<std::string_view>(&added)) return refuse(*reason);
-  overload.finish(stack, std::get<Tensors>(added));
+  auto added = [&] {
+    const Lock lock(*this);
+    if (stream) setting_.stream = stream;
+    return add(std::move(making), arguments);
+  }();
+  if (!added) return refuse(added.error());
+  overload.finish(stack, *added);
   return true;
 }
 
-void Recording::make_room(size_t operands, const std::optional<c10::Stream>& stream) {
-  std::unique_lock lock(mutex_);
-  const auto inputs = static_cast<size_t>(
-      std::ranges::count_if(steps_, [](const Step& step) { return step.input.has_value(); }));
-  const bool full = inputs + operands > kMaxInputs || steps_.size() - inputs >= kMaxCalls;
-  const bool moved = stream && setting_.stream && stream != setting_.stream;
-  lock.unlock();
-  if (full || moved) flush(full ? "the chain reached its size limit" : "the stream has changed");
+at::Tensor Recording::blank(const Layout& layout, c10::Device device) {
+  const std::optional<c10::Stream> stream = make_room(device);
+  const Lock lock(*this);
+  if (stream) setting_.stream = stream;
+  return stand_in_for(std::make_shared<Step>(Step::Kind::kBlank, layout, device, new_step_ids()));
 }
 
-std::optional<int> Recording::pending_step(const c10::Storage& storage) const {
-  for (int index = static_cast<int>(steps_.size()) - 1; index >= 0; --index) {
-    if (steps_[index].call && steps_[index].storage.is_alias_of(storage)) return index;
+std::optional<c10::Stream> Recording::make_room(c10::Device device) {
+  std::optional<c10::Stream> stream;
+  if (setting_.find_backend(device) != nullptr)
+    stream = c10::impl::getDeviceGuardImpl(device.type())->getStream(device);
+  std::string_view reason;
+  if (const Lock lock(*this); stream && setting_.stream && stream != setting_.stream) {
+    reason = "the stream has changed";
+  } else {
+    if (++unswept_ > std::max(kCallsPerSweep, ledger_->debt_count())) {
+      unswept_ = 0;
+      ledger_->sweep();
+    }
+    if (too_deep_ || ledger_->debt_count() > kMaxDebts) reason = "the chain reached its size limit";
   }
-  return std::nullopt;
+  if (!reason.empty()) flush(reason);
+  return stream;
 }
 
-std::optional<int> Recording::source_of(const at::Tensor& tensor) {
-  if (const auto pending = pending_step(storage_of(tensor))) return pending;
-  const auto known = std::ranges::find_if(
-      steps_, [&](const Step& step) { return step.input && step.input->stands_for(tensor); });
-  if (known != steps_.end()) return static_cast<int>(known - steps_.begin());
-  std::optional<Input> input = Input::take(tensor, *this);
-  if (!input) return std::nullopt;
-  steps_.push_back({.input = std::move(input)});
-  return static_cast<int>(steps_.size()) - 1;
+at::Tensor Recording::stand_in_for(const StepPtr& step) {
+  step->storage =
+      make_pending_storage(step->layout, step->device, setting_.allocator(step->device), self_);
+  at::Tensor tensor = make_deferred(step->layout, step->storage);
+  step->version = tensor.unsafeGetTensorImpl()->version_counter();
+  ledger_->owe(step);
+  idle_ = false;
+  return tensor;
 }
 
-std::variant<Recording::Tensors, std::string_view> Recording::add(Step& step,
-                                                                  ArgumentList arguments,
-                                                                  Backend* backend) {
-  const Call& call = *step.call;
-  // A pending result has no views, so updating it in place is just giving its storage another
-  // value.
-  std::optional<int> updated;
-  if (call.overload->in_place()) {
-    updated = pending_step(storage_of(arguments.front().toTensor()));
-    if (!updated) return "writes to a tensor";
+std::expected<Recording::Tensors, std::string_view> Recording::add(Step::Making making,
+                                                                   ArgumentList arguments) {
+  const Call& call = *making.call;
+  c10::SmallVector<Origin, 4> sources(arguments.size());
+  int depth = 0;
+  for (const Node& node : call.program().nodes) {
+    const int argument = node.operand.buffer;
+    if (!node.is_source() || argument < 0 || sources[argument].step) continue;
+    auto origin = ledger_->origin_of(arguments[argument].toTensor());
+    if (!origin) return std::unexpected(origin.error());
+    if (call.contracts && !origin->step->is_input()) return std::unexpected("lacks an operand");
+    depth = std::max(depth, origin->step->depth + 1);
+    sources[argument] = std::move(*origin);
   }
-  for (const c10::IValue& argument : arguments) {
-    const std::optional<int> source =
-        is_operand(argument, call.device) ? source_of(argument.toTensor()) : Step::kNoSource;
-    if (!source) return "reads memory that has another owner";
-    step.sources.push_back(*source);
-  }
-  c10::Allocator& allocator = backend != nullptr ? backend->allocator() : *c10::GetCPUAllocator();
+  too_deep_ |= depth > kMaxDepth;
+
   Tensors results;
+  c10::SmallVector<StepPtr, 3> steps;
+  const uint64_t first_id = new_step_ids(call.results.size());
   for (const Result& result : call.results) {
-    if (!result.axes) {
-      results.push_back(allocate(result, call.device, allocator));
-      steps_.emplace_back();
+    if (!result.output) {
+      results.push_back(allocate(result, call.device, setting_.allocator(call.device)));
       continue;
     }
-    Step& added = steps_.emplace_back(Step{.call = step.call,
-                                           .number = static_cast<int>(results.size()),
-                                           .sources = step.sources,
-                                           .arguments = std::move(step.arguments),
-                                           .constants = step.constants});
-    added.storage = make_pending_storage(result, call.device, allocator, *this);
-    if (updated) std::swap(added.storage, steps_[*updated].storage);
-    results.push_back(updated ? arguments.front().toTensor()
-                              : make_deferred(result, added.storage));
+    const StepPtr& step = steps.emplace_back(
+        std::make_shared<Step>(Step::Kind::kCall, Layout{result.dtype, result.sizes, result.strides},
+                               call.device, first_id + results.size()));
+    const bool is_last = &result == &call.results.back();
+    step->making = is_last ? std::move(making) : making;
+    step->making.number = static_cast<int>(results.size());
+    step->sources = sources;
+    step->depth = depth;
+    if (!call.overload->in_place()) {
+      results.push_back(stand_in_for(step));
+      continue;
+    }
+    const at::Tensor& written = results.emplace_back(arguments.front().toTensor());
+    if (!ledger_->write(written, step)) return std::unexpected("writes to a tensor");
+    too_deep_ |= ledger_->debt(storage_of(written))->depth > kMaxDepth;
+    idle_ = false;
+  }
+  for (const StepPtr& step : steps) {
+    if (steps.size() > 1) step->siblings.assign(steps.begin(), steps.end());
   }
   return results;
 }
 
-void Recording::flush(std::string_view reason) {
-  std::vector<Step> finished;  // outlives the lock
-  const Lock lock(mutex_);
-  if (steps_.empty()) return;
-  for (Step& step : steps_) step.wanted = step.is_held();
-  const std::optional<Failure> failure = compute_wanted(steps_, setting_, reason);
-  for (const Step& step : steps_) {
-    if (step.wanted) step.stored ? publish(step.storage) : poison(step.storage, failure->message);
-  }
-  finished.swap(steps_);
-  steps_.reserve(finished.size());
-  setting_.stream.reset();
-  if (failure) std::rethrow_exception(failure->exception);
+void Recording::make_way(std::string_view name, std::string_view reason, ArgumentList arguments) {
+  demand(arguments, {name, reason});
+  relieve();
+  note_outside(name);
 }
+
+void Recording::demand(const c10::Storage& storage) {
+  const c10::IValue argument(storage);
+  demand({&argument, 1}, {.text = "the data of a result is needed"});
+}
+
+void Recording::demand(ArgumentList arguments, const Reason& reason) {
+  const auto for_each_storage = [&](const auto& visit) {
+    for (const c10::IValue& argument : arguments) {
+      if (argument.isStorage()) visit(argument.toStorage());
+      for_each_tensor(argument, [&](const at::Tensor& tensor) { visit(storage_of(tensor)); });
+    }
+  };
+  if (!idle_) {
+    const Lock lock(*this);
+    std::vector<StepPtr> demanded;
+    for_each_storage([&](const c10::Storage& storage) {
+      if (StepPtr step = ledger_->debt(storage)) demanded.push_back(std::move(step));
+    });
+    if (const auto failure = demanded.empty() ? std::nullopt : compute(std::move(demanded), reason))
+      std::rethrow_exception(failure->exception);
+  }
+  if (!reason.subject.empty()) for_each_storage(await);
+}
+
+void Recording::relieve() {
+  if (idle_) return;
+  if (const Lock lock(*this); ledger_->debt_count() > kCallsPerSweep && unswept_++ != 0) return;
+  {
+    const Lock lock(*this);
+    ledger_->sweep();
+  }
+  if (const Lock lock(*this); ledger_->excess_bytes() <= kMaxExcessBytes) return;
+  flush("the chain's inputs take more memory than its results");
+}
+
+void Recording::flush(std::string_view reason) { flush({.text = reason}, /*is_quiet=*/false); }
 
 void Recording::flush_quietly(std::string_view reason) noexcept {
   try {
-    flush(reason);
+    flush({.text = reason}, /*is_quiet=*/true);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its results raise when read
   }
 }
 
-void Recording::demand(const c10::Storage& storage) {
-  std::vector<Step> finished;  // outlives the lock
-  const Lock lock(mutex_);
-  const std::optional<int> demanded = pending_step(storage);
-  if (!demanded) return;
-  want(*demanded);
-  const std::optional<Failure> failure =
-      compute_wanted(steps_, setting_, "a view or the data of a result is needed");
-  settle(finished);
-  if (failure && is_pending(storage)) std::rethrow_exception(failure->exception);
+void Recording::flush(const Reason& reason, bool is_quiet) {
+  if (idle_) return;
+  const Lock lock(*this);
+  std::optional<Failure> failure = compute({}, reason);
+  if (is_quiet) return;
+  if (!failure) failure = untold_;
+  untold_.reset();
+  idle_ = true;
+  if (failure) std::rethrow_exception(failure->exception);
 }
 
-// Whatever is computed on the way and needed again is stored too, so that nothing runs twice.
-void Recording::want(int demanded) {
-  std::vector<bool> now(steps_.size());
-  std::vector<bool> later(steps_.size());
-  now[demanded] = true;
-  for (size_t index = steps_.size(); index-- > 0;) {
-    Step& step = steps_[index];
-    const bool outlives = later[index] || step.is_held();
-    step.wanted = step.call && now[index] && outlives;
-    if (!now[index] && !outlives) continue;
-    for (const int source : step.sources) {
-      if (source != Step::kNoSource) (now[index] ? now : later)[source] = true;
-    }
+std::optional<Failure> Recording::compute(std::vector<StepPtr> demanded, const Reason& reason) {
+  ledger_->sweep();
+  const bool is_flush = demanded.empty();
+  for (const StepPtr& step : demanded) step->wanted = true;
+  std::optional<Cone> cone(std::in_place, is_flush ? ledger_->debts() : std::exchange(demanded, {}));
+  // Whoever reads the old values of what is updated may be anywhere in the chain.
+  if (!is_flush && std::ranges::any_of(cone->steps(), &Step::is_update)) {
+    cone.reset();
+    return compute({}, reason);
   }
-}
 
-void Recording::settle(std::vector<Step>& finished) {
-  std::vector<bool> needed(steps_.size());
-  bool goes_on = false;
-  for (size_t index = steps_.size(); index-- > 0;) {
-    Step& step = steps_[index];
-    if (!step.stored && (needed[index] || step.is_held())) {
-      goes_on = true;
-      for (const int source : step.sources) {
-        if (source != Step::kNoSource) needed[source] = true;
-      }
-      continue;
-    }
-    Step rest;
-    if (needed[index]) rest.input.emplace(step.layout(), step.storage, *this);
-    if (step.stored) publish(step.storage);
-    finished.push_back(std::exchange(step, std::move(rest)));
+  // Whatever is computed on the way and needed again is stored too, so that nothing runs twice.
+  std::vector<Step*> saved;
+  for (const StepPtr& step : cone->steps()) {
+    if (step->is_input()) continue;
+    const Holder holder = Ledger::holder_of(*step);
+    const bool is_free = step->kind == Step::Kind::kBlank || (step->depth == 0 && cost_of(*step) == 0);
+    step->wanted |= holder == Holder::kAnyone || (holder == Holder::kAutograd && !keeps_reprises) ||
+                    (is_read_later(step) && !is_free);
+    if (holder == Holder::kAutograd && !step->wanted) saved.push_back(step.get());
   }
-  if (!goes_on) steps_.clear();
+  const std::vector<Step*> reprises = choose_reprises(saved, is_flush && reason.text.empty());
+
+  const size_t logged = logs() ? setting_.log->size() : 0;
+  const std::optional<Failure> failure = compute_wanted(cone->steps(), setting_);
+  if (logs() && setting_.log->size() > logged && !reason.text.empty()) {
+    setting_.log->push_back(
+        {.split = c10::str(reason.subject, reason.subject.empty() ? "" : " ", reason.text)});
+  }
+
+  for (const StepPtr& step : cone->steps()) {
+    if (step->stored) {
+      ledger_->settle(step, /*is_read=*/!is_flush || !reprises.empty());
+    } else if (failure && is_flush && is_debt(*step)) {
+      step->is_update() ? void(untold_ = failure) : poison(step->storage, failure->message);
+      ledger_->settle(step, /*is_read=*/false);
+    }
+  }
+  Reprise::Copies copies;
+  for (const StepPtr& step : cone->steps()) {
+    if (failure || !std::ranges::contains(reprises, step.get())) continue;
+    Reprise::take_over(*step, setting_, copies);
+    ledger_->settle(step, /*is_read=*/false);
+  }
+  cone.reset();
+  ledger_->sweep();
+  if (ledger_->debt_count() == 0) {
+    setting_.stream.reset();
+    too_deep_ = false;
+    idle_ = !untold_;
+  }
+  return failure;
 }
 
 Log* Recording::log_to(Log* log) {
-  const Lock lock(mutex_);
+  const Lock lock(*this);
   return std::exchange(setting_.log, log);
+}
+
+void Recording::note_outside(std::string_view name) {
+  if (!logs()) return;
+  const Lock lock(*this);
+  setting_.log->push_back({.outside = std::string(name)});
 }
 
 }  // namespace tk

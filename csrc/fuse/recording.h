@@ -3,56 +3,81 @@
 #include <mutex>
 
 #include "fuse/compute.h"
+#include "fuse/ledger.h"
 
 namespace tk {
 
 /// The fuser. It takes calls without running them, and hands out deferred tensors for their
-/// results. A flush computes the results that somebody still holds, and never writes the rest to
+/// results. It computes those that somebody needs or still holds, and never writes the rest to
 /// memory.
 ///
 /// One thread records, and any may flush or demand. Its lock is never held while another
 /// recording's is taken, nor while a tensor or storage that Python may own is released.
-class Recording : public std::enable_shared_from_this<Recording> {
+class Recording final : public Debtor {
  public:
-  explicit Recording(BackendFinder find_backend) { setting_.find_backend = find_backend; }
+  static std::shared_ptr<Recording> make(BackendFinder find_backend);
 
   /// Takes a valid call, whose arguments are on the stack, and leaves its result there. Returns
-  /// false, having flushed, if the call must run now.
+  /// false, having done as make_way() does, if the call must run now.
   bool record(const std::shared_ptr<Call>& call, c10::Stack& stack);
+
+  /// As `empty_strided`, of a dense layout.
+  at::Tensor blank(const Layout& layout, c10::Device device);
+
+  /// For an operator that stays outside the chain: computes the results among its arguments.
+  /// `name` and `reason` are for the log.
+  void make_way(std::string_view name, std::string_view reason, ArgumentList arguments);
 
   /// Computes every result that is still held. `reason` is for the log; empty at a chain's end. A
   /// failure poisons the results that it touches, and is raised once the others are there.
   void flush(std::string_view reason = {});
 
-  /// As flush(), for a caller that did not ask for the results, and so is not told of a failure.
-  void flush_quietly(std::string_view reason = {}) noexcept;
+  void flush_quietly(std::string_view reason = {}) noexcept override;
 
-  /// Computes the result that has this storage, if it is pending. It still is after a failure.
-  void demand(const c10::Storage& storage);
+  /// The storage is still pending after a failure.
+  void demand(const c10::Storage& storage) override;
 
-  /// Has an entry added to `log` for each cluster that runs and each split. Null stops that.
-  /// Returns the log that it replaces.
+  /// Has an entry added to `log` for each cluster that runs, each split and each operator that
+  /// stays outside. Null stops that. Returns the log that it replaces.
   Log* log_to(Log* log);
+  void note_outside(std::string_view name);
+
+  // These are for the thread that records.
+  [[nodiscard]] bool logs() const { return setting_.log != nullptr; }
+  /// Whether results that only autograd holds may become reprises.
+  std::atomic<bool> keeps_reprises = false;
 
  private:
-  using Lock = std::scoped_lock<std::mutex>;
+  class Lock;
   using Tensors = c10::SmallVector<at::Tensor, 3>;
+  struct Reason {
+    std::string_view subject;
+    std::string_view text;
+  };
 
-  /// Flushes if the chain cannot take a call with so many operands, or one on that stream.
-  void make_room(size_t operands, const std::optional<c10::Stream>& stream);
+  /// Gives the stream of work on a device, having flushed if the chain cannot take any more there.
+  std::optional<c10::Stream> make_room(c10::Device device);
+  void demand(ArgumentList arguments, const Reason& reason);
+  /// Flushes if waiting takes more memory than computing would.
+  void relieve();
+  void flush(const Reason& reason, bool is_quiet);
 
   // These need the lock.
-  [[nodiscard]] std::optional<int> pending_step(const c10::Storage& storage) const;
-  std::optional<int> source_of(const at::Tensor& tensor);
   /// Gives the results, or else says why the call's steps cannot be added.
-  std::variant<Tensors, std::string_view> add(Step& step, ArgumentList arguments, Backend* backend);
-  void want(int demanded);
-  /// Publishes what a demand stored, and moves to `finished` all that no held result needs.
-  void settle(std::vector<Step>& finished);
+  std::expected<Tensors, std::string_view> add(Step::Making making, ArgumentList arguments);
+  at::Tensor stand_in_for(const StepPtr& step);
+  /// With no `demanded` steps it is a flush.
+  std::optional<Failure> compute(std::vector<StepPtr> demanded, const Reason& reason);
 
+  std::weak_ptr<Debtor> self_;
   std::mutex mutex_;
-  std::vector<Step> steps_;
+  std::optional<Ledger> ledger_;
   Setting setting_;
+  std::atomic<bool> idle_ = true;
+  bool too_deep_ = false;
+  size_t unswept_ = 0;  // calls since the last sweep
+  // Of an update, in a flush whose caller was not told. Its tensor has the old values, unpoisoned.
+  std::optional<Failure> untold_;
 };
 
 }  // namespace tk

@@ -1,18 +1,19 @@
 #pragma once
 
-#include "fuse/partition.h"
+#include "fuse/cluster.h"
 
 namespace tk {
 
-/// Whether a call gives the same elements in slabs as it does whole. True of any call on a GPU.
-bool fits_slabs(const Call& call);
+/// A few float slabs of this size fit in a core's L2 cache, and each outweighs the cost of a call.
+/// It is also the most that ATen's elementwise kernels leave to one thread.
+constexpr int64_t kSlabElements = 1 << 15;
 
-/// Whether ATen's CPU kernel is sure to give the call's result at any later time: it raises
-/// nothing, whatever the values, and can be kept from following the default dtype.
-bool can_run_later(Call& call, ArgumentList arguments);
+/// ATen's vector loops take at most this many elements a turn, and leave the rest to scalar code,
+/// which may round in another way.
+constexpr int64_t kVectorLoop = 64;
 
 /// Runs a cluster on the CPU: ATen's own kernels, over slabs that stay in cache, on all threads.
-/// Gives memory to the storage of each output.
-void run_in_slabs(const Cluster& cluster, std::span<const Step> steps);
+/// `addresses` are those of its buffers.
+void run_in_slabs(const Cluster& cluster, Steps steps, std::span<const void* const> addresses);
 
 }  // namespace tk

@@ -5,48 +5,99 @@
 
 namespace tk {
 
-/// A value in a recorded chain. It is a pending result if it has a call, and in memory if it has an
-/// input. With neither, it keeps the place of one that nothing needs any more.
+struct Step;
+using StepPtr = std::shared_ptr<Step>;
+
+/// A view of a step. Its sizes and strides are its reader's business.
+struct Origin {
+  StepPtr step;
+  int64_t offset = 0;  ///< In bytes, from the step's first element.
+};
+
+/// A value in a recorded chain, laid out as it would be in memory. A write to a pending storage
+/// changes no step: it gives the storage another.
 struct Step {
-  static constexpr int kNoSource = -1;
+  enum class Kind : uint8_t {
+    kInput,    ///< It is in memory.
+    kCall,     ///< A result of a call.
+    kBlank,    ///< What `empty` gives.
+    kPatched,  ///< The first source, but where the second lies in it.
+  };
 
-  std::shared_ptr<const Call> call;
-  /// Which of its results. A call with several has a step for each, side by side.
-  int number = 0;
-  /// For each argument of the call, the earlier step that it is.
-  c10::SmallVector<int, 4> sources;
-  /// The call's other arguments, on the CPU.
-  c10::Stack arguments;
-  /// What they come to elsewhere. A fused program numbers those of all steps, in order.
-  Constants constants;
-  /// Shared with the tensors that stand for the result.
-  c10::Storage storage;
-  bool wanted = false;  ///< To be stored by the flush or demand under way.
-  bool stored = false;  ///< And now it has been, though its tensors are not yet told.
+  /// What makes the value.
+  struct Making {
+    std::shared_ptr<const Call> call;
+    int number = 0;        ///< Which of its results. Those of one call have consecutive ids.
+    c10::Stack arguments;  ///< The ones that are no operands, on the CPU.
+    Constants constants;   ///< What they come to elsewhere.
+  };
 
+  Step(Kind kind, Layout layout, c10::Device device, uint64_t id)
+      : kind(kind), layout(std::move(layout)), device(device), id(id) {}
+  Step(const Step&) = delete;
+  Step& operator=(const Step&) = delete;
+  ~Step();
+
+  Kind kind;
+  Layout layout;
+  c10::Device device;
+  uint64_t id;    ///< Above those of its pending sources. A copy has the same.
+  int depth = 0;  ///< Of the longest path to an input.
+  Making making;
+  c10::SmallVector<Origin, 4> sources;  ///< Of a call: for each argument, with no step if unread.
+  std::vector<std::weak_ptr<Step>> siblings;  ///< The other results of its call.
+
+  /// Where an input is; or where any other step is to be written, as an update of that memory.
   std::optional<Input> input;
+  /// The pending storage that it is the value of, if any.
+  c10::Storage storage;
+  /// That of the tensors that stand for it, and what it must still be in a reprise.
+  c10::VariableVersion version{c10::VariableVersion::DISABLED};
+  std::optional<uint32_t> expected_version;
 
-  /// Whether a tensor still stands for the result.
-  [[nodiscard]] bool is_held() const { return call && storage.use_count() > 1; }
+  // For the flush or demand under way.
+  int index = -1;   ///< Among the steps at hand.
+  int readers = 0;  ///< Among those.
+  bool wanted = false;
+  bool stored = false;
+  c10::DataPtr memory;
 
-  [[nodiscard]] const Result& result() const { return call->results[number]; }
+  [[nodiscard]] bool is_input() const { return kind == Kind::kInput; }
+  [[nodiscard]] bool is_update() const { return !is_input() && input; }
+  [[nodiscard]] const Call* call() const { return making.call.get(); }
 
-  [[nodiscard]] c10::IntArrayRef sizes() const {
-    return call ? result().sizes : input->layout().sizes;
+  /// Of its first element, wherever it is stored.
+  [[nodiscard]] int misalignment() const {
+    return input ? static_cast<int>(reinterpret_cast<uintptr_t>(input->address) % kVectorBytes) : 0;
   }
 
-  [[nodiscard]] Layout layout() const {
-    return call ? Layout{result().dtype, result().sizes, result().strides} : input->layout();
-  }
+  /// Raises if an input can tell that it has been written.
+  void check_unchanged() const;
+};
 
-  /// Null for a result that has no memory yet.
-  [[nodiscard]] const void* address() const {
-    return call ? storage.data() : input ? input->address() : nullptr;
-  }
+using Steps = std::span<const StepPtr>;
 
-  void allocate() const {
-    storage.set_data_ptr_noswap(storage.allocator()->allocate(storage.nbytes()));
-  }
+/// The first of so many ids.
+uint64_t new_step_ids(size_t count = 1);
+
+/// The same making, sources aside, with no storage.
+StepPtr copy_of(const Step& step);
+
+/// Letting go of a storage may take Python's lock, which must not happen under a debtor's. While
+/// one of these exists, this thread's steps leave their storages to it.
+class Graveyard {
+ public:
+  Graveyard();
+  Graveyard(const Graveyard&) = delete;
+  Graveyard& operator=(const Graveyard&) = delete;
+  ~Graveyard();
+
+  static void bury(c10::Storage storage);
+  static void bury(std::shared_ptr<Hold> hold);
+
+ private:
+  Graveyard* outer_;
+  c10::SmallVector<c10::Storage, 8> storages_;
 };
 
 }  // namespace tk

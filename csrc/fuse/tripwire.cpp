@@ -1,29 +1,23 @@
 #include "fuse/tripwire.h"
 
 #include <c10/core/impl/COW.h>
+#include <c10/util/flat_hash_map.h>
 #include <pthread.h>
 
 #include <mutex>
 
-#include "fuse/recording.h"
-
 namespace tk {
 namespace {
-
-struct Entry {
-  c10::StorageImpl* storage;
-  std::shared_ptr<Recording> reader;
-  bool hooked = false;  // the storage's materializer is ours
-};
 
 // Under its lock no other is taken.
 struct Registry {
   std::mutex mutex;
-  std::vector<Entry> entries;
+  ska::flat_hash_map<const c10::StorageImpl*, c10::SmallVector<Tripwire*, 2>> wires;
   std::atomic<bool> empty = true;
+  std::atomic<int> writers = 0;
 };
 
-// Never destroyed. A forked child starts anew, since the readers' threads are not in it.
+// Never destroyed. A forked child starts anew, since the debtors' threads are not in it.
 Registry*& registry() {
   static Registry* current = [] {
     pthread_atfork(nullptr, nullptr, [] { registry() = new Registry; });
@@ -38,7 +32,7 @@ concept HasMaterializer = requires(Storage& storage) { storage.has_materializer(
 bool hook(auto& storage) {
   if constexpr (HasMaterializer<decltype(storage)>) {
     if (storage.has_materializer()) return false;
-    storage.set_materializer(Tripwire::trip);
+    storage.set_materializer([](c10::StorageImpl* written) { Tripwire::trip(written); });
     return true;
   }
   return false;
@@ -53,45 +47,86 @@ void unhook([[maybe_unused]] auto& storage) {
 
 }  // namespace
 
-Tripwire::Tripwire(c10::Storage storage, Recording& reader)
-    : storage_(std::move(storage)), entry_(&reader, {storage_.unsafeGetStorageImpl()}) {
+Tripwire::Tripwire(c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor)
+    : storage_(storage), debtor_(std::move(debtor)) {
   Registry& all = *registry();
   const std::scoped_lock lock(all.mutex);
-  c10::StorageImpl& impl = *storage_.unsafeGetStorageImpl();
-  all.entries.push_back({&impl, reader.shared_from_this(), hook(impl)});
+  hooked_ = hook(*storage);  // NOLINT(*-prefer-member-initializer): it needs the lock
+  all.wires[storage].push_back(this);
   all.empty = false;
 }
 
-void Tripwire::Release::operator()(const Recording* reader) const {
+Tripwire::~Tripwire() {
+  set_writes(false);
   Registry& all = *registry();
   const std::scoped_lock lock(all.mutex);
-  const auto found = std::ranges::find_if(all.entries, [&](const Entry& entry) {
-    return entry.storage == storage && entry.reader.get() == reader;
-  });
-  if (found == all.entries.end()) return;
-  const bool hooked = found->hooked;
-  all.entries.erase(found);
-  all.empty = all.entries.empty();
-  if (!hooked) return;
-  const auto heir = std::ranges::find(all.entries, storage, &Entry::storage);
-  if (heir == all.entries.end()) return unhook(*storage);
-  heir->hooked = true;
+  const auto found = all.wires.find(storage_);
+  if (found == all.wires.end()) return;
+  auto& wires = found->second;
+  wires.erase(std::ranges::remove(wires, this).begin(), wires.end());
+  if (!wires.empty()) {
+    wires.front()->hooked_ |= hooked_;
+    return;
+  }
+  all.wires.erase(found);
+  all.empty = all.wires.empty();
+  if (hooked_) unhook(*storage_);
 }
 
-void Tripwire::trip(c10::StorageImpl* storage) {
+void Tripwire::set_writes(bool writes) {
+  if (writes == writes_) return;
   Registry& all = *registry();
-  if (all.empty) return;
-  c10::SmallVector<std::shared_ptr<Recording>, 2> readers;
-  std::unique_lock lock(all.mutex);
-  for (const Entry& entry : all.entries) {
-    if (entry.storage == storage) readers.push_back(entry.reader);
+  const std::scoped_lock lock(all.mutex);
+  writes_ = writes;
+  all.writers += writes ? 1 : -1;
+}
+
+// A recording's flush may leave reprises that read the storage, so it looks again after each.
+void Tripwire::flush_debtors(const c10::StorageImpl* storage, const Debtor* except) {
+  Registry& all = *registry();
+  std::vector<std::shared_ptr<Debtor>> debtors;
+  const auto gather = [&](std::span<Tripwire* const> wires) {
+    for (const Tripwire* wire : wires) {
+      std::shared_ptr<Debtor> debtor = wire->debtor_.lock();
+      if (debtor && !std::ranges::contains(debtors, debtor)) debtors.push_back(std::move(debtor));
+    }
+  };
+  for (size_t flushed = 0; !all.empty;) {
+    std::unique_lock lock(all.mutex);
+    if (storage == nullptr) {
+      for (const auto& entry : all.wires) gather(entry.second);
+    } else if (const auto found = all.wires.find(storage); found != all.wires.end()) {
+      gather(found->second);
+    }
+    lock.unlock();
+    if (flushed == debtors.size()) return;
+    for (; flushed < debtors.size(); ++flushed) {
+      if (debtors[flushed].get() != except)
+        debtors[flushed]->flush_quietly("an input may be written");
+    }
   }
-  lock.unlock();
-  for (const auto& reader : readers) reader->flush_quietly("an input may be written");
+}
+
+void Tripwire::trip(c10::StorageImpl* storage, const Debtor* except) {
+  if (storage != nullptr && any()) flush_debtors(storage, except);
 }
 
 void Tripwire::trip(const at::Tensor& written) {
   trip(written.unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl());
+}
+
+void Tripwire::trip_all() { flush_debtors(nullptr, nullptr); }
+
+bool Tripwire::any() { return !registry()->empty; }
+
+std::shared_ptr<Debtor> Tripwire::writer_of(const c10::StorageImpl* storage) {
+  Registry& all = *registry();
+  if (all.writers == 0) return nullptr;
+  const std::scoped_lock lock(all.mutex);
+  const auto found = all.wires.find(storage);
+  if (found == all.wires.end()) return nullptr;
+  const auto* const wire = std::ranges::find(found->second, true, &Tripwire::writes_);
+  return wire != found->second.end() ? (*wire)->debtor_.lock() : nullptr;
 }
 
 }  // namespace tk

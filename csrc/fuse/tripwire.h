@@ -4,36 +4,47 @@
 
 #include <memory>
 
+#include "fuse/debtor.h"
+
 namespace tk {
 
-class Recording;
-
-/// Says that a recording has yet to read a storage, so that a writer on another thread, or in an
-/// extension, can flush it first. tkops' own writes do. From PyTorch 2.13 on every write does, by
-/// the storage's materializer.
+/// Says that a debtor has yet to read a storage, or to write it, so that whoever comes to it next
+/// can have that done first. The storage must outlive it.
 ///
-/// Copy-on-write, the one hook before that, cannot serve: it changes a storage's pointer with no
-/// lock, and so corrupts one that another thread only reads.
+/// tkops' own writes trip it, and those that dispatch/writes.h sees. From PyTorch 2.13 on every
+/// write does, by the storage's materializer. Copy-on-write, the one hook before that, cannot
+/// serve: it changes a storage's pointer with no lock, and so corrupts one that another thread only
+/// reads.
 class Tripwire {
  public:
-  Tripwire(c10::Storage storage, Recording& reader);
+  Tripwire(c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor);
+  Tripwire(const Tripwire&) = delete;
+  Tripwire& operator=(const Tripwire&) = delete;
+  ~Tripwire();
 
-  /// Flushes the storage's readers. Call it with no recording's lock held.
-  static void trip(c10::StorageImpl* storage);
+  /// Whether the debtor owes the storage an update.
+  void set_writes(bool writes);
+  [[nodiscard]] bool writes() const { return writes_; }
 
-  /// As trip(), for a tensor that is about to be written.
+  /// Flushes the debtors of a storage that is about to be written, but for `except`. Call it with
+  /// no debtor's lock held.
+  static void trip(c10::StorageImpl* storage, const Debtor* except = nullptr);
   static void trip(const at::Tensor& written);
+  static void trip_all();
 
-  [[nodiscard]] const c10::Storage& storage() const { return storage_; }
+  static bool any();
+
+  /// Whoever owes the storage an update, or null.
+  static std::shared_ptr<Debtor> writer_of(const c10::StorageImpl* storage);
 
  private:
-  struct Release {
-    c10::StorageImpl* storage;
-    void operator()(const Recording* reader) const;
-  };
+  /// Of one storage, or of all if it is null.
+  static void flush_debtors(const c10::StorageImpl* storage, const Debtor* except);
 
-  c10::Storage storage_;
-  std::unique_ptr<const Recording, Release> entry_;
+  c10::StorageImpl* storage_;
+  std::weak_ptr<Debtor> debtor_;
+  bool writes_ = false;
+  bool hooked_ = false;  // the storage's materializer is ours
 };
 
 }  // namespace tk

@@ -44,7 +44,9 @@ struct Failure {
 /// How a call reads one of its tensors.
 struct Reading {
   ScalarType dtype = ScalarType::Undefined;  ///< Undefined if it does not.
-  Axes axes;                                 ///< Among the program's dims, if the call splices.
+  bool has_dims = false;                     ///< Or else it counts less in type promotion.
+  bool conjugated = false;
+  bool negated = false;
 
   bool operator==(const Reading&) const = default;
 };
@@ -54,7 +56,7 @@ struct Result {
   DimVector sizes;
   DimVector strides;
   bool resizes = false;      ///< If so, describe the call again once its `out` has been resized.
-  std::optional<Axes> axes;  ///< Among the program's dims, if the call splices and writes it.
+  std::optional<int> output;  ///< The node that writes it, if the call splices.
 
   bool operator==(const Result&) const = default;
 };
@@ -73,11 +75,11 @@ struct Call {
   c10::SmallVector<Reading, 4> readings;  ///< For each argument.
   c10::SmallVector<Result, 1> results;
   c10::SmallVector<int, 2> updated;  ///< Arguments that it writes, though they are no results.
-  /// Whether it is one program that takes each tensor dim by dim, and so can be part of a longer
-  /// one.
+  /// Whether it is one program that finds its elements by strides, and writes each result whole.
+  /// It can then be part of a longer one.
   bool splices = true;
-  /// It reads each element many times, so a chain takes its tensors from memory, in whatever way it
-  /// lays them out, and can only go on after it.
+  /// It reads each element many times, so a chain takes its tensors from memory, and can only go on
+  /// after it.
   bool contracts = false;
   Constants constants;
   c10::SmallVector<OpenConstant, 2> open_constants;

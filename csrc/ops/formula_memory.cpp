@@ -2,6 +2,7 @@
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
+#include <c10/util/accumulate.h>
 #include <c10/util/strides.h>
 
 #include <limits>
@@ -13,15 +14,6 @@ namespace tk {
 namespace {
 
 using Kind = Node::Kind;
-
-// Where a tensor's dims lie among a program's, once the view of it is broadcast.
-std::optional<Axes> axes_in(const View& view, size_t rank) {
-  std::optional<Axes> axes = view.axes;
-  if (axes) {
-    for (int& axis : *axes) axis += static_cast<int>(rank - view.sizes.size());
-  }
-  return axes;
-}
 
 }  // namespace
 
@@ -97,15 +89,13 @@ Value Formula::read_wide(int argument, ScalarType dtype) {
 
 Value Formula::read(const View& view, ScalarType dtype) {
   Operand operand = operand_of(view);
-  const std::optional<Axes> axes = axes_in(view, program().sizes.size());
-  call_.splices &= is_argument(view) && (axes || call_.contracts);
+  call_.splices &= is_argument(view);
   if (is_argument(view) && !call_.contracts) {
     Reading& reading = call_.readings[view.buffer];
     if (reading.dtype == ScalarType::Undefined) {
       tensors_read_.push_back(&tensor(view.buffer));
-      reading = {dtype, axes.value_or(Axes())};
+      reading = {dtype, tensor(view.buffer).dim() > 0, view.conjugated, view.negated};
     }
-    call_.splices &= reading.axes == axes;
   }
   if (view.is_zero || (row_length_ == 0 && view.numel() == 0)) return constant(0, dtype);
   const Value loaded =
@@ -229,13 +219,13 @@ void Formula::write(const View& view, Value value) {
   note_written(view);
   Operand operand = operand_of(view);
   const int number = view.buffer - static_cast<int>(arguments_.size());
-  const std::optional<Axes> axes = axes_in(view, program().sizes.size());
-  const bool is_result = number >= 0 && number < result_count();
-  call_.splices &= is_result && axes && !call_.results[number].axes;
-  if (is_result) call_.results[number].axes = axes;
+  Result* const result = number >= 0 && number < result_count() ? &call_.results[number] : nullptr;
+  call_.splices &= result != nullptr && !result->output &&
+                   view.numel() == c10::multiply_integers(result->sizes);
   if (row_length_ == 0 && view.numel() == 0) return;
   const Value stored = resolve(cast(value, view.dtype), view);
-  program().add_output(static_cast<int>(stored), std::move(operand));
+  const int output = program().add_output(static_cast<int>(stored), std::move(operand));
+  if (result != nullptr) result->output = output;
 }
 
 void Formula::give(int number, Value value) {
@@ -248,19 +238,8 @@ void Formula::give(int number, Value value) {
 void Formula::set_contiguous() { set_strides(c10::contiguous_strides(program().sizes)); }
 
 void Formula::finish() {
-  const DimVector& sizes = program().sizes;
-  call_.splices &= call_.programs.size() == 1;
-  // In a chain, even a tensor that lends only its shape has to have a place.
-  for (int argument = 0; argument < std::ssize(arguments_); ++argument) {
-    Reading& reading = call_.readings[argument];
-    call_.splices &= !holds_tensors(arguments_[argument]);
-    if (call_.contracts || reading.dtype != ScalarType::Undefined ||
-        !is_operand(arguments_[argument], device()))
-      continue;
-    const bool fits = at::is_expandable_to(tensor(argument).sizes(), sizes);
-    call_.splices &= fits;
-    if (fits) reading.axes = *axes_in(View(argument, tensor(argument)), sizes.size());
-  }
+  program();
+  call_.splices &= call_.programs.size() == 1 && std::ranges::none_of(arguments_, holds_tensors);
 }
 
 }  // namespace tk

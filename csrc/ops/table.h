@@ -36,7 +36,7 @@ struct Operator {
     kEveryDoor = kPublic | kAccelerated,
   };
 
-  enum Trait : uint8_t {
+  enum Trait : uint16_t {
     kPlain = 0,
     kMixes = 1 << 0,         ///< An element of its result depends on those in other places.
     kTakesNumbers = 1 << 1,  ///< In Python a number may stand for any of its tensors.
@@ -46,6 +46,7 @@ struct Operator {
     kKeepsApart = 1 << 5,    ///< Refuses any overlap of an output with an input.
     kByParts = 1 << 6,       ///< A call that is differentiated takes aten's composite.
     kUntraced = 1 << 7,      ///< So does one under torch.jit.trace, which records only the parts.
+    kJoins = 1 << 8,         ///< It is `cat`, which a chain records as copies.
   };
 
   std::string_view name;

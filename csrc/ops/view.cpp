@@ -2,14 +2,10 @@
 
 #include <c10/util/accumulate.h>
 
-#include <numeric>
-
 namespace tk {
 
 View::View(int buffer, ScalarType dtype, c10::IntArrayRef sizes, c10::IntArrayRef strides)
-    : buffer(buffer), dtype(dtype), sizes(sizes), strides(strides), axes(Axes(sizes.size())) {
-  std::ranges::iota(*axes, 0);
-}
+    : buffer(buffer), dtype(dtype), sizes(sizes), strides(strides) {}
 
 View::View(int buffer, const at::Tensor& tensor)
     : View(buffer, tensor.scalar_type(), tensor.sizes(), tensor.strides()) {
@@ -35,9 +31,6 @@ View View::along(c10::IntArrayRef dims, int64_t rank) const {
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     moved.sizes[dims[dim]] = sizes[dim];
     moved.strides[dims[dim]] = strides[dim];
-  }
-  if (moved.axes) {
-    for (int& axis : *moved.axes) axis = static_cast<int>(dims[axis]);
   }
   return moved;
 }
@@ -72,7 +65,6 @@ View View::as_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides, int64_t 
   other.sizes.assign(sizes.begin(), sizes.end());
   other.strides.assign(strides.begin(), strides.end());
   other.offset += start * element_size(dtype);
-  other.axes.reset();
   return other;
 }
 

@@ -2,15 +2,9 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <optional>
-
 #include "engine/program.h"
 
 namespace tk {
-
-/// For each dim of a tensor, the dim of something else that it runs along.
-using Axes = c10::SmallVector<int, 6>;
-constexpr int kNoAxis = -1;  ///< For a dim of size 1.
 
 /// An argument, a result or a temporary as a meaning reads or writes it: a layout without an
 /// address. Its methods are those of a tensor, but take no negative dims and check nothing.
@@ -27,9 +21,6 @@ struct View {
   bool conjugated = false;
   bool negated = false;
   bool is_zero = false;  ///< A ZeroTensor, which has no memory.
-  /// Where each dim of the whole tensor now is. Nothing once dims have been split, merged or cut,
-  /// and then a fused chain cannot go through it.
-  std::optional<Axes> axes;
 
   [[nodiscard]] int64_t dim() const { return std::ssize(sizes); }
   [[nodiscard]] int64_t numel() const;

@@ -3,6 +3,7 @@
 
 #include "python/hooks.h"
 
+#include <torch/csrc/Storage.h>
 #include <torch/csrc/autograd/python_variable.h>
 
 #include <array>
@@ -10,6 +11,7 @@
 
 #include "dispatch/autocast.h"
 #include "dispatch/fusion_scope.h"
+#include "fuse/tripwire.h"
 
 namespace tk::python {
 namespace {
@@ -73,11 +75,25 @@ bool is_for_vulkan(PyObject* self, PyObject* args, PyObject* kwargs) {
   return name != nullptr && PyUnicode_Check(name) && PyUnicode_Contains(name, kVulkan) == 1;
 }
 
+void trip(PyObject* written) {
+  if (THPVariable_Check(written)) Tripwire::trip(THPVariable_Unpack(written));
+  if (THPStorage_Check(written)) Tripwire::trip(THPStorage_Unpack(written).unsafeGetStorageImpl());
+}
+
 }  // namespace
 
-void end_chains_at(const pybind11::object& callable, std::string reason) {
-  add_hook(definition_of(callable.ptr()), [reason = std::move(reason)](void*, void*, void*) {
+void end_chains_at(const pybind11::object& callable, std::string reason, std::string_view writes) {
+  PyMethodDef& definition = definition_of(callable.ptr());
+  const bool takes_tuple = Py_IS_TYPE(callable.ptr(), &PyMethodDescr_Type) == 0;
+  add_hook(definition, [reason = std::move(reason), writes_own = writes == "its own",
+                        writes_any = writes == "any", takes_tuple](void* self, void* first, void*) {
     FusionScope::end_chain(reason);
+    if (writes_any) Tripwire::trip_all();
+    if (writes_own && Tripwire::any()) {
+      auto* const arguments = static_cast<PyObject*>(first);
+      if (!takes_tuple) trip(static_cast<PyObject*>(self));
+      if (takes_tuple && PyTuple_GET_SIZE(arguments) > 0) trip(PyTuple_GET_ITEM(arguments, 0));
+    }
     return std::nullopt;
   });
 }

@@ -8,9 +8,11 @@
 #include "dispatch/autocast.h"
 #include "dispatch/fusion_scope.h"
 #include "dispatch/run.h"
+#include "fuse/tripwire.h"
 #include "python/decomposer.h"
 #include "python/fast_call.h"
 #include "python/forwarder.h"
+#include "python/fused_call.h"
 #include "python/generator.h"
 #include "python/hooks.h"
 #include "vulkan/exit.h"
@@ -24,36 +26,6 @@ namespace {
 
 namespace py = pybind11;
 using ReleaseGil = py::call_guard<py::gil_scoped_release>;
-
-// Takes ownership of `result`, which is null if the call raised.
-py::object finish_chain(const FusionScope& scope, PyObject* result) {
-  if (result == nullptr) throw py::error_already_set();
-  auto owned = py::reinterpret_steal<py::object>(result);
-  const py::gil_scoped_release release;
-  scope.finish();
-  return owned;
-}
-
-// call_fused(function, args, kwargs), bound by hand because it is on the hot path.
-PyObject* call_fused(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
-  HANDLE_TH_ERRORS
-  TORCH_CHECK_TYPE(count == 3 && PyTuple_Check(objects[1]) && PyDict_Check(objects[2]),
-                   "expected a function, a tuple and a dict");
-  const FusionScope scope;
-  return finish_chain(scope, PyObject_Call(objects[0], objects[1], objects[2])).release().ptr();
-  END_HANDLE_TH_ERRORS
-}
-
-py::list explain(const py::object& function, const py::tuple& args, const py::dict& kwargs) {
-  Log log;
-  const FusionScope scope(&log);
-  finish_chain(scope, PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()));
-  py::list entries;
-  for (const LogEntry& entry : log)
-    entries.append(
-        py::make_tuple(py::tuple(py::cast(entry.operators)), entry.launches, entry.split));
-  return entries;
-}
 
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
@@ -79,6 +51,7 @@ void resize_storage(const py::object& storage, int64_t bytes) {
   const c10::Storage unpacked = torch::createStorage(storage.ptr());
   const py::gil_scoped_release release;
   FusionScope::end_chain("resize_ gives out memory");
+  Tripwire::trip(unpacked.unsafeGetStorageImpl());
   vulkan::resize_storage(unpacked, bytes);
 }
 
@@ -131,12 +104,7 @@ PYBIND11_MODULE(_C, module) {
   py::register_local_exception_translator(
       // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 wants it by value
       [](std::exception_ptr error) { torch::translate_exception_to_python(error); });
-  static std::array<PyMethodDef, 2> methods{
-      {{"call_fused", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_fused)),
-        METH_FASTCALL, nullptr},
-       {}}};
-  PyModule_AddFunctions(module.ptr(), methods.data());
-  module.def("explain", explain);
+  bind_fused_calls(module);
   module.def("end_chains_at", end_chains_at);
   module.def("operator_names", operator_names);
   module.def("make_fast_call", make_fast_call);

@@ -16,7 +16,7 @@ HostBackend& backend() {
 
 Log expect_same_when_fused(Chain chain, const at::Tensor& input, double ulps) {
   const auto recording =
-      std::make_shared<Recording>([](c10::Device) -> Backend* { return &backend(); });
+      Recording::make([](c10::Device) -> Backend* { return &backend(); });
   Log log;
   recording->log_to(&log);
   const Apply record = [&](const std::string& name, c10::Stack arguments) {

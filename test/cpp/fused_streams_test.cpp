@@ -71,7 +71,7 @@ TEST(FusedStreams, RunEachCallOnItsOwnAndMakeTheNextWait) {
   auto& registered = c10::impl::device_guard_impl_registry[static_cast<size_t>(c10::kCPU)];
   const auto* const stock = registered.exchange(&streams);
 
-  const auto recording = std::make_shared<Recording>(logging_backend);
+  const auto recording = Recording::make(logging_backend);
   const auto negate = [&](const at::Tensor& x) {
     c10::Stack stack{x};
     EXPECT_TRUE(recording->record(describe(overload_named("neg"), stack, c10::kCPU), stack));

@@ -91,7 +91,7 @@ TEST_P(FusedScalarFunctions, AgreeWithAten) {
   static HostBackend backend;
   const ScalarType dtype = GetParam();
   const auto recording =
-      std::make_shared<Recording>([](c10::Device) -> Backend* { return &backend; });
+      Recording::make([](c10::Device) -> Backend* { return &backend; });
   const std::array inputs{random({kElements}, dtype), random({kElements}, dtype)};
   if (dtype == at::kLong) inputs.front().clamp_max_(80);  // ATen's sinh overflows too soon
   std::vector<std::tuple<std::string, at::Tensor, at::Tensor>> results;

@@ -91,7 +91,7 @@ Rows copying_rows() {
       {"fill", kTensorOrScalar, fill, kEveryDoor, kIgnoresSelf | kFills},
       {"zero", kTensors, zero, kEveryDoor, kIgnoresSelf | kFills},
       {"copy", kTensors, copy, kEveryDoor, kIgnoresSelf | kCopies},
-      {"cat", kTensors, cat, kOnVulkan, kMixes | kKeepsApart},
+      {"cat", kTensors, cat, kInternal, kMixes | kKeepsApart | Operator::kJoins},
       // Outside a fused chain, aten builds these from the others.
       {"clone", "default", convert, kFused},
       {"_to_copy", "default", convert, kFused},
