@@ -47,17 +47,22 @@ class Program:
         self.leaf.requires_grad_()
         self.array = torch.ones(rows, columns).numpy()
         self.inputs = list(self.pool)
-        self.seen = []
+        self.seen, self.losses = [], []
 
     def run(self, length):
         """All that the program saw, and all that it left."""
         self.fuse(self.steps)(length)
+        self.take(Program.update, Program.update, Program.write_past_the_dispatcher)
+        self.take(*[Program.run_backward] * len(self.losses))
         left = [*self.pool, *self.inputs, self.leaf.grad]
         return [*self.seen, *(t if t is None else (t.stride(), t.detach().cpu()) for t in left)]
 
     def steps(self, count):
         actions, weights = zip(*ACTIONS.items(), strict=True)
-        for action in self.chance.choices(actions, weights, k=count):
+        self.take(*self.chance.choices(actions, weights, k=count))
+
+    def take(self, *actions):
+        for action in actions:
             try:
                 action(self)
             except ERRORS as error:
@@ -109,6 +114,69 @@ class Program:
             self.one_of(a.t, a.detach, lambda: a.data, lambda: a[0], lambda: a[..., :1], a.conj)()
         )
 
+    def part_of(self, a):
+        for dim, size in enumerate(a.shape):
+            if self.chance.random() < 0.6 and size > 1:
+                start, stop = sorted(self.chance.sample(range(size + 1), 2))
+                start, stop = self.one_of((start, stop), (0, size // 2), (size // 2, size))
+                a = a[(slice(None),) * dim + (slice(start, stop, self.one_of(1, 1, 1, 2)),)]
+        return a
+
+    def reshaped(self, a):
+        parts = self.one_of(*(n for n in range(1, 9) if a.numel() % n == 0))
+        return self.one_of(
+            lambda: a.reshape(parts, -1),
+            lambda: a.reshape(-1, parts),
+            lambda: a.reshape(1, parts, -1).transpose(1, 2),
+            lambda: a.permute(*reversed(range(a.dim()))),
+            a.flatten,
+            lambda: a.expand(2, *a.shape),
+            lambda: a.chunk(2, -1)[-1],
+            lambda: a.unbind(0)[-1],
+            lambda: a.diagonal(),
+            lambda: a.unfold(-1, 2, 1),
+            lambda: self.part_of(a),
+        )()
+
+    def rearranged(self, a):
+        """The same elements in the same shape, in another order."""
+        dim, at = self.one_of(0, -1), self.chance.randint(1, 4)
+        return self.one_of(
+            lambda: torch.cat(a.tensor_split([at], dim)[::-1], dim),
+            lambda: torch.cat([-part for part in a.chunk(2, dim)[::-1]], dim),
+            lambda: a.transpose(0, -1).reshape(a.shape),
+            lambda: torch.stack([a[..., 1::2], a[..., ::2]], -1).flatten(-2),
+            lambda: torch.nn.functional.pad(a[..., 1:], (0, 1), value=2),
+        )()
+
+    def look_through_views(self):
+        a = self.reshaped(self.reshaped(self.pick() * 1))
+        self.seen.append(
+            self.one_of(
+                lambda: a + 1,
+                lambda: a.double().sum(self.one_of(0, -1)),
+                lambda: a - a.amax(-1, keepdim=True),
+                lambda: self.reshaped(a.amax(0)) * 2,
+                lambda: a.argmax(self.one_of(None, 0, -1)),
+                lambda: torch.stack([a, a + 1, a], self.one_of(0, -1)).amin(-1),
+            )()
+        )
+
+    def rearrange(self):
+        self.keep(self.rearranged(self.pick()))
+
+    def update_part(self):
+        a = self.pick()
+        whole = self.one_of(lambda: a, a.clone, lambda: torch.zeros_like(a))()
+        for _ in range(self.chance.randint(1, 3)):
+            state = self.chance.getstate()
+            source = self.part_of(self.pick().expand_as(a))
+            self.chance.setstate(state)
+            self.pick()
+            part = self.part_of(whole)
+            self.one_of(part.copy_, part.clamp_min_, lambda _, part=part: part.fill_(5))(source)
+        self.keep(whole)
+
     def update(self):
         a, b = self.pick(), self.pick()
         self.one_of(
@@ -120,6 +188,8 @@ class Program:
             lambda: a.zero_(),
             lambda: a.t_(),
             lambda: torch._foreach_clamp_min_([a], 1),
+            lambda: a.data.clamp_(1, 2),
+            lambda: a.copy_(self.rearranged(a)),
         )()
 
     def replace(self):
@@ -162,6 +232,35 @@ class Program:
             self.update()  # which may spoil what was saved
         loss.backward()
 
+    def make_loss(self):
+        values = [self.leaf + self.pick()]
+        for _ in range(self.chance.randint(1, 7)):
+            a, b = values[-1], self.one_of(*values, self.pick() + 1)
+            value = self.one_of(
+                lambda a, b: a * b,
+                lambda a, b: torch.maximum(a, b),
+                lambda a, b: (a - b).relu_(),
+                lambda a, b: a.pow(2) - b,
+                lambda a, b: a * a.sum(self.one_of(0, 1), keepdim=True).sign(),
+                lambda a, b: self.rearranged(a),
+                lambda a, b: (c := a * 2, self.part_of(c).mul_(3))[0],
+                lambda a, b: a.flip(0) * b,
+            )(a, b)
+            values.append(value.clamp(-6, 6))
+            if self.chance.random() < 0.1:
+                value.register_hook(lambda gradient: gradient * 2)
+        self.losses.append(self.reshaped(values[-1]).sum())
+
+    def run_backward(self):
+        if not self.losses:
+            return
+        loss, again = self.losses.pop(), self.chance.random()
+        if again < 0.3:
+            (gradient,) = torch.autograd.grad(loss, self.leaf, None, True, again < 0.15)
+            self.seen.append(gradient.detach())
+            loss = loss + (gradient * self.leaf).sum()
+        loss.backward()
+
     def fail(self):
         a = self.pick()
         self.one_of(
@@ -193,13 +292,18 @@ ACTIONS = {
     Program.compute: 30,
     Program.reduce: 6,
     Program.view: 4,
+    Program.look_through_views: 6,
+    Program.rearrange: 4,
     Program.update: 6,
+    Program.update_part: 4,
     Program.replace: 1,
     Program.read: 1,
     Program.write_past_the_dispatcher: 2,
     Program.share_with_numpy: 1,
     Program.free_after_use: 1,
     Program.differentiate: 2,
+    Program.make_loss: 3,
+    Program.run_backward: 2,
     Program.fail: 1,
     Program.with_another_default_dtype: 1,
     Program.on_another_thread: 3,

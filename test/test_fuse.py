@@ -91,27 +91,7 @@ def test_a_factory_does_not(device):
     )
 
 
-def test_a_view_of_a_result_splits_and_shares_its_memory(device):
-    def function(x):
-        y = x * 2
-        y[0].add_(1)
-        return y.t() + 1, y
-
-    check_fused(function, random((5, 5)).to(device))
-
-
-def test_an_update_in_place_splits(device):
-    def function(x):
-        before = x * 2
-        x.add_(1)
-        return before + x, x
-
-    assert check_fused(function, random((50,)).to(device), groups=2).splits == [
-        "add_ writes to a tensor"
-    ]
-
-
-def test_updating_a_result_does_not(device):
+def test_nor_does_updating_a_result(device):
     def function(x):
         y = x * 2
         before = y + 1

@@ -48,7 +48,7 @@ def check_write(write, x):
     def function(x):
         computed = x + 0
         before, kept = x * 2, computed * 3
-        computed.view(-1)  # now in memory, with a reader still pending
+        computed.tolist()  # now in memory, with a reader still pending
         write(x)
         write(computed)
         return before, kept, x + 5, computed + 7
@@ -125,11 +125,8 @@ def test_a_write_that_nothing_announces_gives_no_wrong_value(write, device):
         return y.tolist()[-1]
 
     threading.Thread(target=wait_and_write).start()
-    if device == "vulkan" or torch.__version__ >= "2.13":
-        assert function() == 2
-    else:
-        with pytest.raises(RuntimeError, match="was changed"):
-            function()
+    tkops.fuse(torch.neg)(torch.ones(1, requires_grad=True))  # from here on aten's writes are seen
+    assert function() == 2
 
 
 def test_a_write_through_an_old_pointer_raises():

@@ -84,6 +84,7 @@ def benchmarks(device: str) -> Iterator[Stage]:
     yield from kernels.shards(math.ceil(len(read_cases()) / CASES_PER_SHARD))
     yield from script("sweep", f"--seed {SWEEP_SEED}").shards(SWEEP_SHARDS)
     yield script("calls")
+    yield script("fusion")
     if device != "cpu":
         yield script("transfers")
     if device != "vulkan":  # these compare with kernels of PyTorch's own
@@ -99,6 +100,11 @@ def benchmarks(device: str) -> Iterator[Stage]:
         command = f"{PYTHON} benchmarks/models.py"
         models = Stage("models", device, command, modules=["timm", "transformers"])
         yield from models.each(["llama", "efficientnet_b0", "convnext_tiny"])
+        cold = 'TK_CACHE_DIR="$SCRATCH/tk" TORCHINDUCTOR_CACHE_DIR="$SCRATCH/inductor"'
+        fused = dataclasses.replace(
+            models, script="fused_models", command=f"{cold} {PYTHON} benchmarks/fused_models.py"
+        )
+        yield from fused.each(["llama", "gpt2", "convnextv2_tiny", "efficientnet_b0"])
 
 
 def all_stages(devices: Sequence[str]) -> list[Stage]:

@@ -55,7 +55,8 @@ bool make_blank(const c10::OperatorHandle& op, Recording& recording, c10::Stack&
   if (!is_usual) return false;
   layout.sizes = arguments.front().toDimVector();
   if (std::ranges::any_of(layout.sizes, [](int64_t size) { return size <= 0; })) return false;
-  at::detail::computeStorageNbytesContiguous(layout.sizes, element_size(layout.dtype));  // may raise
+  at::detail::computeStorageNbytesContiguous(layout.sizes,
+                                             element_size(layout.dtype));  // may raise
   const c10::IValue strides = option("stride");
   layout.strides = strides.isNone() ? c10::contiguous_strides(layout.sizes) : strides.toDimVector();
   if (layout.strides.size() != layout.sizes.size() || !nests(layout) || !layout.is_dense() ||
@@ -93,8 +94,8 @@ bool join_parts(const Call& call, Recording& recording, c10::Stack& stack) {
   int64_t start = 0;
   for (const at::Tensor& part : parts) {
     if (part.numel() == 0) continue;
-    at::Tensor slice = make_deferred({layout.dtype, DimVector(part.sizes()), layout.strides},
-                                     storage_of(whole));
+    at::Tensor slice =
+        make_deferred({layout.dtype, DimVector(part.sizes()), layout.strides}, storage_of(whole));
     slice.unsafeGetTensorImpl()->set_storage_offset(start * layout.strides[dim]);
     c10::Stack copying{std::move(slice), part, false};
     std::shared_ptr<Call> described = describe_stack(copy, copying);
@@ -123,8 +124,8 @@ bool sum_in_stages(const Call& call, c10::Stack& stack) {
   while (program.sizes[dim] % stretch != 0) --stretch;
   if (stretch < kLeastStretch || stretch == program.reduced_numel()) return false;
   const auto along = static_cast<int64_t>(dim);
-  at::Tensor sums = terms.unflatten(along, {-1, stretch}).sum(along + 1, false, terms.scalar_type());
-  await(storage_of(sums));
+  at::Tensor sums =
+      terms.unflatten(along, {-1, stretch}).sum(along + 1, false, terms.scalar_type());
   overload.arguments(stack).front() = std::move(sums);
   overload.call_twin(stack);
   return true;

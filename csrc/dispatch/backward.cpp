@@ -99,7 +99,9 @@ bool is_fused(const autograd::Node& node) {
   return !node.pre_hooks().empty() && typeid(*node.pre_hooks().front()) == typeid(OpenScope);
 }
 
-bool is_leaf(const autograd::Node& node) { return typeid(node) == typeid(autograd::AccumulateGrad); }
+bool is_leaf(const autograd::Node& node) {
+  return typeid(node) == typeid(autograd::AccumulateGrad);
+}
 
 // Whether someone's code will be handed the node's gradients, with no scope open.
 bool has_hooks(autograd::Node& node) {
@@ -123,7 +125,8 @@ struct CloseScope final : autograd::FunctionPostHook {
       // The engine is about to order the streams, or to wake another thread.
       if (next.stream() != task.stream || next.device() != node.device())
         recording.flush("a gradient goes to another stream or device");
-      if (recording.logs() && !is_fused(next) && !is_leaf(next)) recording.note_outside(next.name());
+      if (recording.logs() && !is_fused(next) && !is_leaf(next))
+        recording.note_outside(next.name());
     }
     deny_storage(node.pre_hooks().size() == 1 && node.post_hooks().size() == 1);
     return gradients;
@@ -149,7 +152,8 @@ void fuse_backward(ArgumentList results, uint64_t first, bool across) {
     for_each_tensor(value, [&](const at::Tensor& result) {
       if (result.is_cpu() && !across) return;
       // A write to a view gives the base a node, and then the view.
-      for (const at::Tensor& tensor : {result.is_view() ? at::Tensor(result._base()) : result, result}) {
+      for (const at::Tensor& tensor :
+           {result.is_view() ? at::Tensor(result._base()) : result, result}) {
         autograd::Node* const node = autograd::impl::grad_fn_unsafe(tensor);
         if (node == nullptr || node->sequence_nr() < first || !node->pre_hooks().empty() ||
             node->thread_id() != at::RecordFunction::currentThreadId())

@@ -31,7 +31,8 @@ const std::shared_ptr<Recording>& FusionScope::thread_recording() {
 }
 
 FusionScope::FusionScope(Reach reach) : outermost_(recording() == nullptr) {
-  if (outermost_) kept_reprises_ = thread_recording()->keeps_reprises.exchange(reach == Reach::kBackward);
+  if (outermost_)
+    kept_reprises_ = thread_recording()->keeps_reprises.exchange(reach == Reach::kBackward);
   ++open_scopes;
 }
 

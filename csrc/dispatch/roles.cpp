@@ -33,7 +33,8 @@ bool lists(std::string_view names, std::string_view name) {
 Role find_role(const c10::OperatorHandle& op) {
   const c10::FunctionSchema& schema = op.schema();
   std::string_view name = schema.name();
-  const bool is_transparent = !schema.is_mutable() && (is_composite(op) || schema.hasAnyAliasInfo());
+  const bool is_transparent =
+      !schema.is_mutable() && (is_composite(op) || schema.hasAnyAliasInfo());
   if (!name.starts_with("aten::")) return is_transparent ? Role::kParts : Role::kForeign;
   name.remove_prefix(std::string_view("aten::").size());
   if (constexpr std::string_view kPrefix = "_foreach_"; name.starts_with(kPrefix)) {

@@ -82,8 +82,8 @@ bool has_tasks(const jit::Block* block) {
   });
 }
 
-// Devices are not known here, so the node looks at them as it runs. The graphs of a program that has
-// not used Vulkan stay as they are.
+// Devices are not known here, so the node looks at them as it runs. The graphs of a program that
+// has not used Vulkan stay as they are.
 void wrap_whole(const std::shared_ptr<jit::Graph>& graph) {
   if (!vulkan::is_in_use() || has_tasks(graph->block())) return;
   const std::shared_ptr<jit::Graph> body = graph->copy();

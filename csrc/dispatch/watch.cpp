@@ -107,10 +107,18 @@ bool watch_by_role(const c10::OperatorHandle& op, Recording& recording, c10::Dis
                    c10::Stack& stack) {
   const Role role = role_of(op);
   switch (role) {
-    case Role::kOutside: run_outside(op, keys, stack); break;
-    case Role::kForeign: run_after_chain(op, keys, stack); break;
-    case Role::kForeach: watch_foreach(op, keys, stack); break;
-    case Role::kParts: op.redispatchBoxed(keys, &stack); break;
+    case Role::kOutside:
+      run_outside(op, keys, stack);
+      break;
+    case Role::kForeign:
+      run_after_chain(op, keys, stack);
+      break;
+    case Role::kForeach:
+      watch_foreach(op, keys, stack);
+      break;
+    case Role::kParts:
+      op.redispatchBoxed(keys, &stack);
+      break;
     case Role::kView:
     case Role::kEmpty:
       if (role == Role::kView ? view_pending(op, keys, stack) : make_blank(op, recording, stack))
@@ -126,7 +134,8 @@ void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* 
   static constexpr c10::DispatchKeySet kPassable{DispatchKey::Conjugate, DispatchKey::Negative,
                                                  DispatchKey::AutocastCPU,
                                                  DispatchKey::AutocastCUDA, kAutocastKey};
-  const auto restore = c10::make_scope_exit([denies = deny_storage(false)] { deny_storage(denies); });
+  const auto restore =
+      c10::make_scope_exit([denies = deny_storage(false)] { deny_storage(denies); });
   Recording* const recording = FusionScope::recording();
   if (recording == nullptr || (unusual(keys).raw_repr() & ~kPassable.raw_repr()) != 0)
     return run_after_chain(op, keys, *stack);

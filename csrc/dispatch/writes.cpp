@@ -28,8 +28,8 @@ void before_write(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::
 void add_kernels() {
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   for (const char* const space : {"aten", "c10d"}) {
-    auto* const library =
-        new torch::Library(torch::Library::IMPL, space, c10::DispatchKey::BackendSelect, __FILE__, __LINE__);
+    auto* const library = new torch::Library(torch::Library::IMPL, space,
+                                             c10::DispatchKey::BackendSelect, __FILE__, __LINE__);
     for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
       const auto op = name.getNamespace() == space ? dispatcher.findSchema(name) : std::nullopt;
       const auto writes = [&](const c10::Argument& argument) {

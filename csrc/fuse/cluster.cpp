@@ -173,11 +173,11 @@ Grower::Grown Grower::grow_patched(int index, Place place, bool forced) {
 
 int Grower::load(int index, Place place) {
   const Step& step = *steps_[index];
-  const int node = cluster_.program.add_input(step.layout.dtype,
-                                              {.buffer = index,
-                                               .misalignment = step.misalignment(),
-                                               .offset = place.start,
-                                               .strides = place.strides});
+  const int node =
+      cluster_.program.add_input(step.layout.dtype, {.buffer = index,
+                                                     .misalignment = step.misalignment(),
+                                                     .offset = place.start,
+                                                     .strides = place.strides});
   return add({.step = index, .place = std::move(place), .loaded = true, .node = node});
 }
 
@@ -196,7 +196,8 @@ std::optional<Grower::Fit> Grower::fit(const Step& step, const Place& place) con
   if (reduces(step)) {
     // A contraction's kernel forms no other total, and must form each of its own just once.
     if (reducers_ >= (contracts_ || call.contracts ? 1 : kMaxReducers) ||
-        (call.contracts && (grid.free_dims(place).any() || !grid.covers(place, step.layout.numel()))))
+        (call.contracts &&
+         (grid.free_dims(place).any() || !grid.covers(place, step.layout.numel()))))
       return std::nullopt;
     const auto rows = own.per_row(output_of(step)) ? rows_beside(grid, own, weights, walked)
                                                    : rows_within(grid, own, weights, place);

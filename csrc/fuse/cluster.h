@@ -21,8 +21,9 @@ struct Member {
   bool loaded = false;      ///< Read from memory, rather than computed.
   bool incidental = false;  ///< Computed only because another result of its call is.
   c10::SmallVector<Read, 3> reads;
-  int node = -1;  ///< Its value in the cluster's program, unless it is loaded at computed addresses.
-  int cone = 0;   ///< How many members were added for its sake.
+  int node =
+      -1;        ///< Its value in the cluster's program, unless it is loaded at computed addresses.
+  int cone = 0;  ///< How many members were added for its sake.
 
   bool operator==(const Member&) const = default;
 };

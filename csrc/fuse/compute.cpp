@@ -30,7 +30,8 @@ void append_step(MemoKey& key, const Step& step, Steps steps) {
     const bool follows = step.index > 0 && steps[step.index - 1]->call() == step.call() &&
                          steps[step.index - 1]->id - steps[step.index - 1]->making.number ==
                              step.id - step.making.number;
-    key.append({reinterpret_cast<intptr_t>(step.call()), (step.making.number * 2) + (follows ? 1 : 0)});
+    key.append(
+        {reinterpret_cast<intptr_t>(step.call()), (step.making.number * 2) + (follows ? 1 : 0)});
   } else if (!step.is_input()) {
     key.append({static_cast<int64_t>(step.layout.dtype), static_cast<int64_t>(step.device.type()),
                 step.device.index(), std::ssize(step.layout.sizes)});
@@ -156,7 +157,8 @@ class Computation {
   void allocate(size_t buffer) {
     if (addresses_[buffer] != nullptr) return;
     Step& step = *steps_[buffer];
-    step.memory = setting_.allocator(step.device).allocate(step.layout.bytes() + step.misalignment());
+    step.memory =
+        setting_.allocator(step.device).allocate(step.layout.bytes() + step.misalignment());
     addresses_[buffer] = static_cast<const char*>(step.memory.get()) + step.misalignment();
   }
 
@@ -166,7 +168,8 @@ class Computation {
     const auto is_missing = [&](const Member& member) {
       return member.loaded && failed_[member.step];
     };
-    if (std::ranges::none_of(cluster.members, is_missing) && attempt([&] { launch(cluster, plan); })) {
+    if (std::ranges::none_of(cluster.members, is_missing) &&
+        attempt([&] { launch(cluster, plan); })) {
       if (setting_.log != nullptr) setting_.log->push_back(summary(cluster, steps_, plan));
     } else {
       for (const Output& output : cluster.outputs) failed_[output.buffer % steps_.size()] = true;

@@ -58,7 +58,8 @@ std::vector<Use> uses_in(Steps steps, std::span<const Cluster> clusters) {
         use.broadcast_to = std::max(use.broadcast_to, cluster.program.numel());
       for (const Member::Read& read : member.reads) {
         const Member& source = cluster.members[read.member];
-        use.streams |= source.loaded && cluster.count(source.place) * 2 >= cluster.count(member.place);
+        use.streams |=
+            source.loaded && cluster.count(source.place) * 2 >= cluster.count(member.place);
         if (source.loaded) continue;
         use.joined_sources.insert(source.step);
         uses[source.step].is_edge |= repeats(cluster, source) > repeats(cluster, member);
@@ -104,7 +105,8 @@ bool add_cuts(Steps steps, std::span<const Cluster> clusters, std::vector<bool>&
       is_costly |= cost_of(*steps[part]) == kCostlyCost;
     }
     const bool repeated =
-        use.times > use.readers_times + kRounding && (use.times - 1) * cost > (streams ? kStoreCost : kStoreCostOfSmallSources) + kRounding;
+        use.times > use.readers_times + kRounding &&
+        (use.times - 1) * cost > (streams ? kStoreCost : kStoreCostOfSmallSources) + kRounding;
     const bool broadcast = use.is_edge && (broadcast_cost > kBroadcastCost ||
                                            (is_costly && use.broadcast_to >= kElementsPerLaunch));
     if (!repeated && !broadcast) continue;

@@ -56,7 +56,8 @@ class Saving {
   bool previous_;
 };
 
-/// While one exists, this thread gets at a pending storage without waiting, as a view operator must.
+/// While one exists, this thread gets at a pending storage without waiting, as a view operator
+/// must.
 class Viewing {
  public:
   explicit Viewing(const c10::Storage& storage);
@@ -69,8 +70,8 @@ class Viewing {
 };
 
 /// Whether this thread's pending tensors say that they have no storage. Autograd asks before it
-/// adds two gradients, to see if it may do so in place; the true answer would have to wait for them.
-/// Returns the setting that it replaces.
+/// adds two gradients, to see if it may do so in place; the true answer would have to wait for
+/// them. Returns the setting that it replaces.
 bool deny_storage(bool denies);
 
 }  // namespace tk

@@ -107,7 +107,8 @@ std::optional<Place> Grid::follow(Place place, const DimVector& sizes, const Dim
   const Digits digits = digits_of(sizes, weights, strides);
   for (size_t digit = 1; digit < digits.size(); ++digit) {
     const Digit& below = digits[digit - 1];
-    const bool goes_on = below.stride * (digits[digit].weight / below.weight) == digits[digit].stride;
+    const bool goes_on =
+        below.stride * (digits[digit].weight / below.weight) == digits[digit].stride;
     if (!goes_on && !stop_carries(place, digits[digit].weight)) return std::nullopt;
   }
   const auto convert = [&](int64_t& offset) {

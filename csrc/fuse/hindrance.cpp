@@ -75,7 +75,8 @@ bool kernel_accepts(const Call& call, ArgumentList arguments) {
   }
 }
 
-// Whether each operand is simply broadcast, so that the call can be made on tensors of other shapes.
+// Whether each operand is simply broadcast, so that the call can be made on tensors of other
+// shapes.
 bool reads_plainly(const Call& call, ArgumentList arguments) {
   const Program& program = call.program();
   for (size_t index = 0; index < arguments.size(); ++index) {
@@ -133,7 +134,9 @@ bool has_whole_vectors(const Call& call) {
 bool has_whole_shares(const Call& call) {
   const int64_t elements = call.program().numel();
   const int64_t shares =
-      at::in_parallel_region() ? 1 : std::min<int64_t>(at::get_num_threads(), ceil_div(elements, kSlabElements));
+      at::in_parallel_region()
+          ? 1
+          : std::min<int64_t>(at::get_num_threads(), ceil_div(elements, kSlabElements));
   return ceil_div(elements, shares) % kVectorLoop == 0;
 }
 
@@ -141,12 +144,11 @@ bool has_whole_shares(const Call& call) {
 // raises nothing, whatever the values, and can be kept from following the default dtype.
 bool can_run_later(Call& call, ArgumentList arguments) {
   if (!call.can_run_later) {
-    call.can_run_later.emplace(call.results.size() == 1 && !call.may_raise &&
-                               reads_plainly(call, arguments) && rows_fit_slabs(call) &&
-                               (!call.depends_on_position || has_whole_vectors(call)) &&
-                               can_pin_dtype(call, arguments) &&
-                               !casts_expanded_operand(call, arguments) &&
-                               kernel_accepts(call, arguments));
+    call.can_run_later.emplace(
+        call.results.size() == 1 && !call.may_raise && reads_plainly(call, arguments) &&
+        rows_fit_slabs(call) && (!call.depends_on_position || has_whole_vectors(call)) &&
+        can_pin_dtype(call, arguments) && !casts_expanded_operand(call, arguments) &&
+        kernel_accepts(call, arguments));
   }
   return *call.can_run_later && (!call.depends_on_position || has_whole_shares(call));
 }
@@ -170,7 +172,8 @@ std::string_view hindrance(Call& call, ArgumentList arguments, const Backend* ba
         overlaps_self(call, arguments))
       return "writes to a tensor";
   } else if (overload.op->has(Operator::kCopies) &&
-             !Layout{call.results[0].dtype, call.results[0].sizes, call.results[0].strides}.is_dense()) {
+             !Layout{call.results[0].dtype, call.results[0].sizes, call.results[0].strides}
+                  .is_dense()) {
     return "lays out its own work";
   }
   const bool is_sure =

@@ -38,7 +38,8 @@ struct Input {
   /// Whether a tensor of this layout has these values now.
   [[nodiscard]] bool stands_for(const at::Tensor& tensor, const Layout& layout) const;
 
-  /// Raises if it can tell that a write has got past all guards, as one through an old pointer does.
+  /// Raises if it can tell that a write has got past all guards, as one through an old pointer
+  /// does.
   void check_unchanged(const Layout& layout) const;
 
   // What tells that.

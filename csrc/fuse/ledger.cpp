@@ -55,7 +55,8 @@ std::shared_ptr<Hold> Ledger::hold_on(const c10::Storage& storage) const {
 
 std::shared_ptr<Hold> Ledger::hold(const c10::Storage& storage) {
   std::shared_ptr<Hold> held = hold_on(storage);
-  if (!held) holds_[storage.unsafeGetStorageImpl()] = held = std::make_shared<Hold>(storage, debtor_);
+  if (!held)
+    holds_[storage.unsafeGetStorageImpl()] = held = std::make_shared<Hold>(storage, debtor_);
   return held;
 }
 
@@ -74,7 +75,8 @@ std::expected<Origin, std::string_view> Ledger::origin_of(const at::Tensor& tens
     const int64_t offset = offset_of(tensor) - start_of(*owed);
     const bool is_within = owed->layout.is_dense() && layout.dtype == owed->layout.dtype &&
                            offset >= 0 && offset + layout.bytes() <= owed->layout.bytes();
-    if (is_within || (offset == 0 && layout == owed->layout)) return Origin{std::move(owed), offset};
+    if (is_within || (offset == 0 && layout == owed->layout))
+      return Origin{std::move(owed), offset};
     return std::unexpected("reads past the part of a tensor that was updated");
   }
   if (const auto reprise = reprise_of(storage)) {
@@ -91,8 +93,8 @@ std::expected<Origin, std::string_view> Ledger::origin_of(const at::Tensor& tens
                                    ? Input::in(hold(storage), offset_of(tensor), layout)
                                    : Input::copy_of(tensor, layout);
   if (!input) return std::unexpected("reads memory that has another owner");
-  StepPtr step =
-      add_input(storage.unsafeGetStorageImpl(), std::move(layout), tensor.device(), std::move(*input));
+  StepPtr step = add_input(storage.unsafeGetStorageImpl(), std::move(layout), tensor.device(),
+                           std::move(*input));
   step->version = tensor.unsafeGetTensorImpl()->version_counter();
   return Origin{std::move(step)};
 }
@@ -131,10 +133,10 @@ bool Ledger::write(const at::Tensor& tensor, const StepPtr& step) {
   if (!nests(step->layout)) return false;
   if (!old) return update(tensor, step);
   StepPtr value = step;
-  const bool is_whole = offset == 0 && step->layout.dtype == old->layout.dtype &&
-                        (step->layout == old->layout ||
-                         (step->layout.is_dense() && old->layout.is_dense() &&
-                          step->layout.numel() == old->layout.numel()));
+  const bool is_whole =
+      offset == 0 && step->layout.dtype == old->layout.dtype &&
+      (step->layout == old->layout || (step->layout.is_dense() && old->layout.is_dense() &&
+                                       step->layout.numel() == old->layout.numel()));
   if (!is_whole) {
     if (old->is_update() || !is_box(step->layout, offset)) return false;
     value = std::make_shared<Step>(Step::Kind::kPatched, old->layout, old->device, new_step_ids());
@@ -223,9 +225,11 @@ int64_t Ledger::excess_bytes() const {
   int64_t bytes = 0;
   for (const auto& entry : holds_) {
     const std::shared_ptr<Hold> held = entry.second.lock();
-    if (held && held->storage.use_count() == 1) bytes += static_cast<int64_t>(held->storage.nbytes());
+    if (held && held->storage.use_count() == 1)
+      bytes += static_cast<int64_t>(held->storage.nbytes());
   }
-  for (const auto& entry : debts_) bytes -= entry.second->is_update() ? 0 : entry.second->layout.bytes();
+  for (const auto& entry : debts_)
+    bytes -= entry.second->is_update() ? 0 : entry.second->layout.bytes();
   return bytes;
 }
 

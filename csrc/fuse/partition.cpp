@@ -4,9 +4,8 @@
 
 #include "fuse/partition.h"
 
-#include <ranges>
-
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "fuse/cuts.h"
@@ -27,7 +26,8 @@ Region whole(const Step& step) {
 // Whether the two have their elements in the same places, and so are likely to share inputs.
 bool lie_alike(const Step& a, const Step& b) {
   const auto is_contiguous = [](const Layout& layout) {
-    return layout.is_dense() && std::ranges::is_sorted(Region::of(layout).place.strides, std::greater{});
+    return layout.is_dense() &&
+           std::ranges::is_sorted(Region::of(layout).place.strides, std::greater{});
   };
   return a.device == b.device &&
          ((a.layout.sizes == b.layout.sizes && a.layout.strides == b.layout.strides) ||
@@ -76,7 +76,8 @@ class Partitioner {
     while (!(growers = grow_pieces(step, target, shift)) || store_loaded(*growers)) {
       if (growers) continue;
       const Step& patched = *steps_[step];
-      if (patched.kind == Step::Kind::kPatched && growers.error().kind != Obstacle::Kind::kTooLarge) {
+      if (patched.kind == Step::Kind::kPatched &&
+          growers.error().kind != Obstacle::Kind::kTooLarge) {
         for (const Origin& layer : patched.sources)
           write(layer.step->index, target, shift + layer.offset);
         return;
@@ -170,7 +171,8 @@ class Partitioner {
         continue;
       Place place = whole(root).place;
       for (int64_t& stride : place.strides)
-        stride = stride / element_size(root.layout.dtype) * element_size(steps_[other]->layout.dtype);
+        stride =
+            stride / element_size(root.layout.dtype) * element_size(steps_[other]->layout.dtype);
       if (try_write(grower, other, place, other, 0, /*may_wait=*/false)) stored_[other] = true;
     }
   }

@@ -152,9 +152,9 @@ std::expected<Recording::Tensors, std::string_view> Recording::add(Step::Making 
       results.push_back(allocate(result, call.device, setting_.allocator(call.device)));
       continue;
     }
-    const StepPtr& step = steps.emplace_back(
-        std::make_shared<Step>(Step::Kind::kCall, Layout{result.dtype, result.sizes, result.strides},
-                               call.device, first_id + results.size()));
+    const StepPtr& step = steps.emplace_back(std::make_shared<Step>(
+        Step::Kind::kCall, Layout{result.dtype, result.sizes, result.strides}, call.device,
+        first_id + results.size()));
     const bool is_last = &result == &call.results.back();
     step->making = is_last ? std::move(making) : making;
     step->making.number = static_cast<int>(results.size());
@@ -240,7 +240,8 @@ std::optional<Failure> Recording::compute(std::vector<StepPtr> demanded, const R
   ledger_->sweep();
   const bool is_flush = demanded.empty();
   for (const StepPtr& step : demanded) step->wanted = true;
-  std::optional<Cone> cone(std::in_place, is_flush ? ledger_->debts() : std::exchange(demanded, {}));
+  std::optional<Cone> cone(std::in_place,
+                           is_flush ? ledger_->debts() : std::exchange(demanded, {}));
   // Whoever reads the old values of what is updated may be anywhere in the chain.
   if (!is_flush && std::ranges::any_of(cone->steps(), &Step::is_update)) {
     cone.reset();
@@ -252,7 +253,8 @@ std::optional<Failure> Recording::compute(std::vector<StepPtr> demanded, const R
   for (const StepPtr& step : cone->steps()) {
     if (step->is_input()) continue;
     const Holder holder = Ledger::holder_of(*step);
-    const bool is_free = step->kind == Step::Kind::kBlank || (step->depth == 0 && cost_of(*step) == 0);
+    const bool is_free =
+        step->kind == Step::Kind::kBlank || (step->depth == 0 && cost_of(*step) == 0);
     step->wanted |= holder == Holder::kAnyone || (holder == Holder::kAutograd && !keeps_reprises) ||
                     (is_read_later(step) && !is_free);
     if (holder == Holder::kAutograd && !step->wanted) saved.push_back(step.get());

@@ -14,6 +14,9 @@ constexpr int kMaxRepriseCost = 24;
 constexpr size_t kMaxRepriseSteps = 40;
 constexpr size_t kMaxLeaves = 12;
 
+// Keeping this much costs less than the launch that would store a result.
+constexpr int64_t kTinyBytes = 8 * 1024;
+
 // What a step would be computed from: the steps that are, or will be, in memory.
 class Leaves {
  public:
@@ -37,8 +40,8 @@ class Leaves {
         return true;
       if (!read->is_input() && !read->wanted) return add_sources(*read);
       leaves_.push_back(read);
-      const bool is_overwritten = read->is_input() && read->input->hold &&
-                                  read->input->hold->tripwire->writes();
+      const bool is_overwritten =
+          read->is_input() && read->input->hold && read->input->hold->tripwire->writes();
       return leaves_.size() <= kMaxLeaves && !is_overwritten;
     });
   }
@@ -51,9 +54,11 @@ class Leaves {
 
 // The memory that a leaf would keep from being freed.
 int64_t bytes_kept_by(const Step& leaf, bool at_end) {
-  const c10::Storage& storage = leaf.input && leaf.input->hold ? leaf.input->hold->storage : leaf.storage;
-  const int64_t own = std::min(leaf.layout.bytes(), leaf.layout.numel() * element_size(leaf.layout.dtype));
-  if (!storage) return own;
+  const c10::Storage& storage =
+      leaf.input && leaf.input->hold ? leaf.input->hold->storage : leaf.storage;
+  const int64_t own =
+      std::min(leaf.layout.bytes(), leaf.layout.numel() * element_size(leaf.layout.dtype));
+  if (!storage) return own > kTinyBytes ? own : 0;
   if (storage.use_count() == 1) return static_cast<int64_t>(storage.nbytes());
   return at_end ? 0 : own;
 }

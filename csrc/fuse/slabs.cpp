@@ -1,14 +1,14 @@
-// Every member is a tensor with the cluster's dims, the reduced ones last, and of size 1 where it is
-// broadcast. Each call is made again on those.
+// Every member is a tensor with the cluster's dims, the reduced ones last, and of size 1 where it
+// is broadcast. Each call is made again on those.
 
 #include "fuse/slabs.h"
-
-#include <ranges>
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
+
+#include <ranges>
 
 #include "ops/execute.h"
 #include "ops/probe.h"
@@ -42,7 +42,8 @@ const Overload* out_form_of(const Overload& overload) {
       for (const Overload& other : overloads()) {
         if (other.op == out.op && !other.has_out() &&
             std::ranges::equal(other.twin.schema().arguments(),
-                               out.twin.schema().arguments() | std::views::take(out.arity - 1), is_alike))
+                               out.twin.schema().arguments() | std::views::take(out.arity - 1),
+                               is_alike))
           forms[&other - overloads().data()] = &out;
       }
     }
@@ -133,7 +134,8 @@ class SlabCall {
   [[nodiscard]] bool has_whole_vectors(const at::Tensor& out) const {
     const at::Tensor& first = stack_[operands_.front()].toTensor();
     for (int64_t dim = 0; dim < first.dim(); ++dim) {
-      if ((!out.defined() || out.stride(dim) == 1) && std::ranges::all_of(operands_, [&](int operand) {
+      if ((!out.defined() || out.stride(dim) == 1) &&
+          std::ranges::all_of(operands_, [&](int operand) {
             const at::Tensor& value = stack_[operand].toTensor();
             return value.size(dim) % kVectorLoop == 0 && value.stride(dim) == 1;
           }))
@@ -235,7 +237,8 @@ class Slabs {
     } else if (!step.call()->overload->op->has(Operator::kMixes)) {
       value = SlabCall(step, member, values).map(shape_of(slab, &member.place), out);
     } else if (step.call()->program().reduced_numel() > 1) {
-      value = SlabCall(step, member, values).reduce(shape_of(slab, nullptr), program_.reduced.count());
+      value =
+          SlabCall(step, member, values).reduce(shape_of(slab, nullptr), program_.reduced.count());
     } else {
       value = SlabCall(step, member, values).reduce(shape_of(slab, &member.place), 0);
     }
@@ -252,14 +255,15 @@ class Slabs {
       number /= count;
     }
     c10::SmallVector<at::Tensor, 2> outs;
-    for (const Output& output : cluster_.outputs) outs.push_back(part(slab, output.buffer, output.place));
+    for (const Output& output : cluster_.outputs)
+      outs.push_back(part(slab, output.buffer, output.place));
     const at::Tensor none;
     for (size_t index = 0; index < values.size(); ++index) {
       const Member& member = cluster_.members[index];
       const auto* const output = std::ranges::find(cluster_.outputs, index, &Output::member);
       const bool is_direct = output != cluster_.outputs.end() && !updates_;
-      values[index] =
-          value_of(slab, member, values, is_direct ? outs[output - cluster_.outputs.begin()] : none);
+      values[index] = value_of(slab, member, values,
+                               is_direct ? outs[output - cluster_.outputs.begin()] : none);
       for (const Member::Read& read : member.reads) {
         if (last_use_[read.member] == index) values[read.member].reset();
       }

@@ -55,7 +55,7 @@ struct Result {
   ScalarType dtype = ScalarType::Undefined;  ///< Undefined for one that is left out.
   DimVector sizes;
   DimVector strides;
-  bool resizes = false;      ///< If so, describe the call again once its `out` has been resized.
+  bool resizes = false;       ///< If so, describe the call again once its `out` has been resized.
   std::optional<int> output;  ///< The node that writes it, if the call splices.
 
   bool operator==(const Result&) const = default;

@@ -220,8 +220,8 @@ void Formula::write(const View& view, Value value) {
   Operand operand = operand_of(view);
   const int number = view.buffer - static_cast<int>(arguments_.size());
   Result* const result = number >= 0 && number < result_count() ? &call_.results[number] : nullptr;
-  call_.splices &= result != nullptr && !result->output &&
-                   view.numel() == c10::multiply_integers(result->sizes);
+  call_.splices &=
+      result != nullptr && !result->output && view.numel() == c10::multiply_integers(result->sizes);
   if (row_length_ == 0 && view.numel() == 0) return;
   const Value stored = resolve(cast(value, view.dtype), view);
   const int output = program().add_output(static_cast<int>(stored), std::move(operand));

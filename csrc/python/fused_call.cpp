@@ -22,8 +22,10 @@ struct Unwatched {
 
 size_t hash_of_callable(PyObject* callable) {
   if (PyMethod_Check(callable))
-    return c10::get_hash(PyMethod_GET_SELF(callable), hash_of_callable(PyMethod_GET_FUNCTION(callable)));
-  return c10::get_hash(callable, PyFunction_Check(callable) ? PyFunction_GET_CODE(callable) : nullptr);
+    return c10::get_hash(PyMethod_GET_SELF(callable),
+                         hash_of_callable(PyMethod_GET_FUNCTION(callable)));
+  return c10::get_hash(callable,
+                       PyFunction_Check(callable) ? PyFunction_GET_CODE(callable) : nullptr);
 }
 
 // Of a call that has tensors among its arguments, all on the CPU.
@@ -34,7 +36,8 @@ std::optional<size_t> signature_of(PyObject* function, PyObject* args, PyObject*
     if (!THPVariable_CheckExact(argument)) return true;
     const at::Tensor& tensor = THPVariable_Unpack(argument);
     ++tensors;
-    if (!tensor.is_cpu() || tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides()) return false;
+    if (!tensor.is_cpu() || tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides())
+      return false;
     hash = c10::get_hash(hash, tensor.numel(), tensor.dim(), tensor.itemsize());
     return true;
   };
@@ -50,7 +53,8 @@ std::optional<size_t> signature_of(PyObject* function, PyObject* args, PyObject*
 
 PyObject* call_in_scope(PyObject* function, PyObject* args, PyObject* kwargs) {
   const FusionScope scope(FusionScope::Reach::kBackward);
-  auto result = pybind11::reinterpret_steal<pybind11::object>(PyObject_Call(function, args, kwargs));
+  auto result =
+      pybind11::reinterpret_steal<pybind11::object>(PyObject_Call(function, args, kwargs));
   if (!result) throw pybind11::error_already_set();
   {
     const pybind11::gil_scoped_release release;
@@ -64,7 +68,8 @@ PyObject* call_fused(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t 
   HANDLE_TH_ERRORS
   TORCH_CHECK_TYPE(count == 3 && PyTuple_Check(objects[1]) && PyDict_Check(objects[2]),
                    "expected a function, a tuple and a dict");
-  const bool is_alone = FusionScope::recording() == nullptr && !FusionScope::thread_recording()->logs();
+  const bool is_alone =
+      FusionScope::recording() == nullptr && !FusionScope::thread_recording()->logs();
   const auto signature = is_alone ? signature_of(objects[0], objects[1], objects[2]) : std::nullopt;
   if (!signature) return call_in_scope(objects[0], objects[1], objects[2]);
 

@@ -15,8 +15,7 @@ HostBackend& backend() {
 }
 
 Log expect_same_when_fused(Chain chain, const at::Tensor& input, double ulps) {
-  const auto recording =
-      Recording::make([](c10::Device) -> Backend* { return &backend(); });
+  const auto recording = Recording::make([](c10::Device) -> Backend* { return &backend(); });
   Log log;
   recording->log_to(&log);
   const Apply record = [&](const std::string& name, c10::Stack arguments) {

@@ -90,8 +90,7 @@ class FusedScalarFunctions : public testing::TestWithParam<ScalarType> {};
 TEST_P(FusedScalarFunctions, AgreeWithAten) {
   static HostBackend backend;
   const ScalarType dtype = GetParam();
-  const auto recording =
-      Recording::make([](c10::Device) -> Backend* { return &backend; });
+  const auto recording = Recording::make([](c10::Device) -> Backend* { return &backend; });
   const std::array inputs{random({kElements}, dtype), random({kElements}, dtype)};
   if (dtype == at::kLong) inputs.front().clamp_max_(80);  // ATen's sinh overflows too soon
   std::vector<std::tuple<std::string, at::Tensor, at::Tensor>> results;
