@@ -83,6 +83,17 @@ def test_an_input_may_change_before_backward(name, device):
     assert_same_gradients(program, device)
 
 
+def test_so_may_one_through_another_storage():
+    def program(fuse, x):
+        other = torch.ones_like(x)
+        alias = torch.from_dlpack(other)
+        y = fuse(squared_sum)(x, other)
+        alias[5:9] = 7
+        y.sum().backward()
+
+    assert_same_gradients(program, "cpu")
+
+
 def test_a_write_that_only_the_version_tells_of_raises(device):
     x, other = torch.ones(3000, device=device, requires_grad=True), torch.ones(3000, device=device)
     y = tkops.fuse(squared_sum)(x, other)
@@ -137,6 +148,27 @@ def saved_values(fuse, x):
     return fuse(lambda x: (x + 1).sin())(x).grad_fn._saved_self.detach()
 
 
+def with_new_data(fuse, x):
+    def function(x):
+        y = x + 1
+        z = y.sin()
+        for _ in range(2):
+            y.data = y.data * 3
+        return z
+
+    fuse(function)(x).sum().backward()
+
+
+def with_stale_view(fuse, x):
+    def function(x):
+        y = x * 1
+        low, _ = y.chunk(2)
+        y.mul_(3)
+        return low > 0
+
+    return fuse(function)(x)
+
+
 def checkpointed(reentrant):
     def program(fuse, x):
         inner = fuse(hardswish)
@@ -166,6 +198,8 @@ def with_own_function(fuse, x):
         twice,
         second_order,
         saved_values,
+        with_new_data,
+        with_stale_view,
         checkpointed(reentrant=False),
         checkpointed(reentrant=True),
         with_own_function,

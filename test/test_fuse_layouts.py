@@ -69,6 +69,17 @@ def test_what_takes_several(function, device):
     check_fused(function, random((6, 10, 48)).to(device))
 
 
+def test_small_writes_do_not_each_copy_the_whole(device):
+    def function(x):
+        y = x * 2
+        for offset in range(12):
+            y.diagonal(offset).add_(1)
+        return y
+
+    x = random((64, 64)).to(device)
+    assert sum(check_fused(function, x).bytes_moved) < 4 * x.nbytes
+
+
 def test_views_of_a_result_share_its_memory(device):
     def function(x):
         y = x * 2
@@ -127,6 +138,16 @@ def test_a_chain_goes_past_an_operator_that_it_does_not_feed(device):
     )
     assert (explanation.outside, explanation.splits) == (["aten::flip"], [])
     assert explanation.bytes_moved == [3 * 81 * 4]
+
+
+@needs_vulkan
+def test_a_product_takes_the_residual_and_a_norm_the_rest():
+    def function(x):
+        stream = x + (x @ x.t()).view(x.shape)
+        return stream, stream * stream.pow(2).mean(-1, keepdim=True).rsqrt()
+
+    explanation = check_fused(function, random((40, 40)).to("vulkan"), exact=False)
+    assert explanation.groups == [["matmul", "add"], ["pow", "mean", "rsqrt", "mul"]]
 
 
 @needs_vulkan

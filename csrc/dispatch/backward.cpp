@@ -140,6 +140,15 @@ struct CloseScope final : autograd::FunctionPostHook {
 // Unpacking what was saved would run a user's code, such as a checkpoint's, inside the scope.
 bool has_saving_hooks() { return at::SavedTensorDefaultHooks::get_hooks().has_value(); }
 
+// A view whose base has been written gets a new node when it is asked for one, and that may raise.
+bool can_have_double(const at::Tensor& tensor) {
+  if (tensor.is_inference() || tensor._fw_grad(/*level=*/0).defined()) return false;
+  const auto* const view = autograd::impl::get_view_autograd_meta(tensor);
+  if (view != nullptr && view->has_bw_view() && view->get_attr_version() != tensor._version())
+    return false;
+  return !tensor.requires_grad() || tensor.grad_fn() != nullptr;
+}
+
 }  // namespace
 
 void fuse_backward(ArgumentList results, uint64_t first, bool across) {
@@ -167,20 +176,17 @@ void fuse_backward(ArgumentList results, uint64_t first, bool across) {
   }
 }
 
-void offer_copies(std::span<c10::IValue> arguments) {
+void offer_doubles(std::span<c10::IValue> arguments) {
   if (has_saving_hooks()) return;
   for (c10::IValue& argument : arguments) {
     if (!argument.isTensor() || !argument.toTensor().defined()) continue;
     const at::Tensor& tensor = argument.toTensor();
-    if (!is_pending(storage_of(tensor)) || tensor.is_inference() ||
-        tensor._fw_grad(/*level=*/0).defined() || (tensor.requires_grad() && !tensor.grad_fn()))
-      continue;
-    const Saving saving;
-    at::Tensor copy(tensor.unsafeGetTensorImpl()->shallow_copy_and_detach(
-        tensor.unsafeGetTensorImpl()->version_counter(), /*allow_tensor_metadata_change=*/true));
+    if (!is_pending(storage_of(tensor)) || !can_have_double(tensor)) continue;
+    std::optional<at::Tensor> copy = make_double(tensor);
+    if (!copy) continue;
     if (tensor.requires_grad())
-      autograd::impl::set_gradient_edge(copy, autograd::impl::gradient_edge(tensor));
-    argument = std::move(copy);
+      autograd::impl::set_gradient_edge(*copy, autograd::impl::gradient_edge(tensor));
+    argument = std::move(*copy);
   }
 }
 

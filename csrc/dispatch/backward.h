@@ -13,6 +13,6 @@ void fuse_backward(ArgumentList results, uint64_t first, bool across);
 
 /// Puts a copy in the place of each pending tensor, for autograd to save. What it alone holds can
 /// then be told from what others do.
-void offer_copies(std::span<c10::IValue> arguments);
+void offer_doubles(std::span<c10::IValue> arguments);
 
 }  // namespace tk

@@ -90,7 +90,7 @@ void watch_row(const Overload& overload, const Recording& recording, c10::Dispat
   if (keys.has(DispatchKey::BackendSelect) && overload.written < 0) included.emplace(kCatchKey);
   const bool saves = differentiated && recording.keeps_reprises && !is_composite(overload.twin) &&
                      !overload.has_out();
-  if (saves) offer_copies(overload.arguments(stack).subspan(overload.in_place() ? 1 : 0));
+  if (saves) offer_doubles(overload.arguments(stack).subspan(overload.in_place() ? 1 : 0));
   const Saving saving(saves);
   overload.twin.redispatchBoxed(keys.add(kCatchKey), &stack);
 }

@@ -220,7 +220,7 @@ Grower::Grown Grower::splice(int index, const Fit& fit) {
   const auto result = [&](int number) {
     return std::ranges::find_if(steps_, [&](const StepPtr& other) {
       return other->call() == step.call() && other->making.number == number &&
-             other->id - number == step.id - step.making.number;
+             other->call_id() == step.call_id();
     });
   };
   int first_constant = 0;

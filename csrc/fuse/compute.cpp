@@ -4,6 +4,8 @@
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 
+#include <set>
+
 #include "fuse/cone.h"
 #include "fuse/partition.h"
 #include "fuse/slabs.h"
@@ -28,8 +30,7 @@ void append_step(MemoKey& key, const Step& step, Steps steps) {
   if (step.call() != nullptr) {
     // A call's key has its operands' layouts, and so speaks for the inputs.
     const bool follows = step.index > 0 && steps[step.index - 1]->call() == step.call() &&
-                         steps[step.index - 1]->id - steps[step.index - 1]->making.number ==
-                             step.id - step.making.number;
+                         steps[step.index - 1]->call_id() == step.call_id();
     key.append(
         {reinterpret_cast<intptr_t>(step.call()), (step.making.number * 2) + (follows ? 1 : 0)});
   } else if (!step.is_input()) {
@@ -76,13 +77,13 @@ LogEntry summary(const Cluster& cluster, Steps steps, const std::optional<Plan>&
     entry.bytes += std::min(all ? INT64_MAX : cluster.count(place), step.layout.numel()) *
                    element_size(step.layout.dtype);
   };
-  std::vector<bool> named(steps.size());
+  std::set<uint64_t> named;
   for (const Member& member : cluster.members) {
     const Step& step = *steps[member.step];
     if (member.loaded) {
       count(step, member.place, /*all=*/member.node < 0);
-    } else if (!member.incidental && step.call() != nullptr && !named[member.step]) {
-      named[member.step] = true;
+    } else if (!member.incidental && step.call() != nullptr &&
+               named.insert(step.call_id()).second) {
       entry.operators.push_back(step.call()->overload->name);
     }
   }

@@ -5,6 +5,7 @@
 #include "fuse/cuts.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace tk {
@@ -23,8 +24,8 @@ constexpr int kCostlyCost = 3;
 // arithmetic beyond this would slow a kernel that is bound by memory.
 constexpr int kBroadcastCost = 12;
 
-// A costly function of this many elements takes longer than a launch.
-constexpr int64_t kElementsPerLaunch = 1 << 21;
+// A costly function of this many elements takes a small GPU longer than a launch.
+constexpr int64_t kElementsPerLaunch = 1 << 17;
 
 // Shares of a step's elements do not add up exactly.
 constexpr double kRounding = 1e-6;
@@ -81,6 +82,33 @@ int cost_of(const Step& step) {
   if (program.reduced_numel() > 1) return kStoreCost + 1;
   // Fills and plain copies are no work.
   return program.costly() ? kCostlyCost : static_cast<int>(program.has(Node::Kind::kApply));
+}
+
+void cut_after_contractions(Steps steps, std::vector<bool>& cuts) {
+  const auto reduces = [](const Step& step) {
+    return step.call() != nullptr && step.call()->program().reduced_numel() > 1;
+  };
+  std::vector<bool> feeds_reduction(steps.size());
+  std::vector<std::set<int>> readers(steps.size());
+  for (const StepPtr& step : steps | std::views::reverse) {
+    for (const Origin& source : step->sources) {
+      if (!source.step) continue;
+      readers[source.step->index].insert(step->index);
+      if (feeds_reduction[step->index] || reduces(*step))
+        feeds_reduction[source.step->index] = true;
+    }
+  }
+  for (const StepPtr& step : steps) {
+    if (!reduces(*step) || !step->call()->contracts || !feeds_reduction[step->index]) continue;
+    const Step* last = step.get();
+    while (!last->wanted && readers[last->index].size() == 1) {
+      const Step& next = *steps[*readers[last->index].begin()];
+      if (next.call() == nullptr || reduces(next) || next.layout.bytes() != last->layout.bytes())
+        break;
+      last = &next;
+    }
+    cuts[last->index] = true;
+  }
 }
 
 bool add_cuts(Steps steps, std::span<const Cluster> clusters, std::vector<bool>& cuts) {

@@ -51,6 +51,7 @@ struct Handover final : c10::BackendMeta {
   }
 
   c10::weak_intrusive_ptr<c10::StorageImpl> storage;
+  std::vector<c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>> doubles;
 };
 
 // Every other way to a tensor's data, data_ptr() included, passes through has_storage() or
@@ -80,6 +81,18 @@ class DeferredImpl : public c10::TensorImpl {
     return shallow_copy_and_detach(moved, may_change);
   }
 
+  // `deferred.data = other`, which autograd would see if it had saved this tensor itself.
+  void shallow_copy_from(const c10::intrusive_ptr<TensorImpl>& other) override {
+    const c10::intrusive_ptr<c10::BackendMeta> meta = get_backend_meta_intrusive_ptr();
+    TensorImpl::shallow_copy_from(other);
+    const auto* const handover = dynamic_cast<const Handover*>(meta.get());
+    if (handover == nullptr || handover->doubles.empty()) return;
+    for (const auto& known : handover->doubles) {
+      if (const auto copy = known.lock()) copy->shallow_copy_from(other);
+    }
+    set_backend_meta(meta);
+  }
+
  private:
   void wait() const {
     if (storage_.unsafeGetStorageImpl() != viewed_storage) await(storage_);
@@ -94,21 +107,35 @@ class SavedImpl final : public DeferredImpl {
   }
   SavedImpl(const SavedImpl&) = delete;
   SavedImpl& operator=(const SavedImpl&) = delete;
-  ~SavedImpl() override { --count(); }
+  ~SavedImpl() override { stop_counting(); }
+
+  void release_resources() override {
+    stop_counting();
+    DeferredImpl::release_resources();
+  }
 
  private:
   std::atomic<int64_t>& count() {
-    return static_cast<DeferredStorage*>(counted_._unsafe_get_target())->saved;
+    return static_cast<DeferredStorage*>(counted_->_unsafe_get_target())->saved;
   }
 
-  c10::weak_intrusive_ptr<c10::StorageImpl> counted_;
+  void stop_counting() {
+    if (counted_) --count();
+    counted_.reset();
+  }
+
+  std::optional<c10::weak_intrusive_ptr<c10::StorageImpl>> counted_;
 };
 
-void guard_handover(c10::TensorImpl& impl) {
-  const auto* const known = dynamic_cast<const Handover*>(impl.get_backend_meta());
+Handover& guard_handover(c10::TensorImpl& impl) {
+  auto* const known = dynamic_cast<Handover*>(impl.get_backend_meta());
   const c10::Storage& storage = impl.unsafe_storage();
-  if (known == nullptr || known->storage._unsafe_get_target() != storage.unsafeGetStorageImpl())
+  if (known == nullptr) {
     impl.set_backend_meta(c10::make_intrusive<Handover>(storage));
+  } else if (known->storage._unsafe_get_target() != storage.unsafeGetStorageImpl()) {
+    known->storage = storage.getWeakStorageImpl();
+  }
+  return *static_cast<Handover*>(impl.get_backend_meta());
 }
 
 c10::intrusive_ptr<c10::TensorImpl> DeferredImpl::shallow_copy_and_detach(
@@ -177,6 +204,19 @@ bool make_wait(const at::TensorBase& tensor) {
   }
   guard_handover(impl);
   return true;
+}
+
+std::optional<at::Tensor> make_double(const at::Tensor& tensor) {
+  c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
+  const DeferredStorage* const deferred = if_deferred(impl.unsafe_storage());
+  if (deferred == nullptr || deferred->reprise.load()) return std::nullopt;
+  const Saving saving;
+  at::Tensor copy(
+      impl.shallow_copy_and_detach(impl.version_counter(), /*allow_tensor_metadata_change=*/true));
+  auto& doubles = guard_handover(impl).doubles;
+  std::erase_if(doubles, [](const auto& known) { return known.expired(); });
+  doubles.emplace_back(copy.getIntrusivePtr());
+  return copy;
 }
 
 bool is_pending(const c10::Storage& storage) {

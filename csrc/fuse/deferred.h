@@ -19,6 +19,9 @@ at::Tensor make_deferred(const Layout& layout, c10::Storage pending);
 /// Makes an ordinary tensor wait for its storage. Returns false if it is of a class of its own.
 bool make_wait(const at::TensorBase& tensor);
 
+/// A copy of a pending result, for autograd to save in its place. It follows the tensor's `data`.
+std::optional<at::Tensor> make_double(const at::Tensor& tensor);
+
 /// Also true of a storage that has memory, and is owed an update.
 bool is_pending(const c10::Storage& storage);
 

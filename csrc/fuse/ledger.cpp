@@ -12,6 +12,9 @@ namespace {
 // The tables are emptied rather than shrunk, unless they have grown beyond this.
 constexpr size_t kUsualBuckets = 128;
 
+// As many as `cat` makes.
+constexpr int kMaxPatches = 8;
+
 template <typename Map, typename Predicate>
 void drop_where(Map& map, const Predicate& is_gone) {
   for (auto entry = map.begin(); entry != map.end();)
@@ -23,6 +26,17 @@ void drop_where(Map& map, const Predicate& is_gone) {
 int64_t start_of(const Step& update) {
   return static_cast<const char*>(update.input->address) -
          static_cast<const char*>(update.input->memory);
+}
+
+// Each version of a storage may come to be stored whole. So it takes only a few patches that are a
+// small share of it, and none after the first that reads it.
+bool is_worth_patching(const Step& old, const Step& patch) {
+  if (patch.layout.numel() * kMaxPatches >= old.layout.numel()) return true;
+  int patches = 0;
+  for (const Step* under = &old; under->kind == Step::Kind::kPatched; ++patches)
+    under = under->sources.front().step.get();
+  const auto is_old = [&](const Origin& source) { return source.step.get() == &old; };
+  return patches < (std::ranges::any_of(patch.sources, is_old) ? 1 : kMaxPatches);
 }
 
 }  // namespace
@@ -138,7 +152,8 @@ bool Ledger::write(const at::Tensor& tensor, const StepPtr& step) {
       (step->layout == old->layout || (step->layout.is_dense() && old->layout.is_dense() &&
                                        step->layout.numel() == old->layout.numel()));
   if (!is_whole) {
-    if (old->is_update() || !is_box(step->layout, offset)) return false;
+    if (old->is_update() || !is_box(step->layout, offset) || !is_worth_patching(*old, *step))
+      return false;
     value = std::make_shared<Step>(Step::Kind::kPatched, old->layout, old->device, new_step_ids());
     value->depth = std::max(old->depth, step->depth) + 1;
     value->sources = {{old}, {step, offset}};

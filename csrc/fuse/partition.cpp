@@ -46,11 +46,14 @@ class Partitioner {
     }
   }
 
-  // Updates go last, so that others read the old values first.
+  // What was called before an update goes first, since it may read the old values.
   void run() && {
-    for (const bool updates : {false, true}) {
+    int last_update = 0;
+    for (const StepPtr& step : steps_) last_update = step->is_update() ? step->index : last_update;
+    for (const bool first : {true, false}) {
       for (const StepPtr& step : steps_ | std::views::reverse) {
-        if (step->wanted && step->is_update() == updates) store(step->index);
+        if (step->wanted && first == (step->index < last_update && !step->is_update()))
+          store(step->index);
       }
     }
   }
@@ -59,13 +62,14 @@ class Partitioner {
   using Growers = std::vector<Grower>;
 
   [[nodiscard]] bool is_due(int step) const {
-    return !stored_[step] && (steps_[step]->wanted || cuts_[step]);
+    return !stored_[step] && !begun_[step] && (steps_[step]->wanted || cuts_[step]);
   }
 
   void mark_stored(int step) { stored_[step] = in_memory_[step] = true; }
 
   void store(int step) {
     if (stored_[step]) return;
+    begun_[step] = true;
     write(step, step, 0);
     mark_stored(step);
   }
@@ -87,7 +91,6 @@ class Partitioner {
       cuts_[cut] = in_memory_[cut] = true;
       made_.reached_limit |= growers.error().kind == Obstacle::Kind::kTooLarge;
     }
-    if (step == target) stored_[step] = true;
     if (step == target && growers->size() == 1 && growers->front().so_far().outputs.size() == 1 &&
         steps_[step]->call() != nullptr)
       add_alike(growers->front(), step);
@@ -166,25 +169,26 @@ class Partitioner {
 
   void add_alike(Grower& grower, int step) {
     const Step& root = *steps_[step];
-    for (int other = step - 1; other >= 0 && grower.has_room_for_output(); --other) {
+    for (int other = static_cast<int>(steps_.size()) - 1;
+         other >= 0 && grower.has_room_for_output(); --other) {
       if (!is_due(other) || steps_[other]->call() == nullptr || !lie_alike(root, *steps_[other]))
         continue;
       Place place = whole(root).place;
       for (int64_t& stride : place.strides)
         stride =
             stride / element_size(root.layout.dtype) * element_size(steps_[other]->layout.dtype);
-      if (try_write(grower, other, place, other, 0, /*may_wait=*/false)) stored_[other] = true;
+      try_write(grower, other, place, other, 0, /*may_wait=*/false);
     }
   }
 
   void add_due_members(Grower& grower) {
     const Cluster& cluster = grower.so_far();
+    for (const Output& output : cluster.outputs) {
+      if (is_due(output.buffer)) mark_stored(output.buffer);
+    }
     for (int member = 0; member < std::ssize(cluster.members); ++member) {
       const int step = cluster.members[member].step;
-      if (is_due(step) && grower.write_whole(member)) stored_[step] = true;
-    }
-    for (const Output& output : cluster.outputs) {
-      if (stored_[output.buffer]) mark_stored(output.buffer);
+      if (is_due(step) && grower.write_whole(member)) mark_stored(step);
     }
   }
 
@@ -192,6 +196,7 @@ class Partitioner {
   std::vector<bool>& cuts_;
   Partition& made_;
   std::vector<bool> in_memory_;  // or to be
+  std::vector<bool> begun_ = std::vector<bool>(steps_.size());
   std::vector<bool> stored_;
 };
 
@@ -223,6 +228,7 @@ bool can_write_in_place(const Step& update, Steps steps, std::span<const Cluster
 Partition partition(Steps steps) {
   std::vector<bool> cuts(steps.size());
   Partition made{.staged = cuts};
+  cut_after_contractions(steps, cuts);
   Partitioner(steps, cuts, made).run();
   while (add_cuts(steps, made.clusters, cuts)) Partitioner(steps, cuts, made).run();
 

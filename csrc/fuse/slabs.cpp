@@ -7,6 +7,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
+#include <c10/core/CPUAllocator.h>
 
 #include <ranges>
 
@@ -20,12 +21,14 @@ using Values = std::span<at::Tensor>;
 
 bool is_fractional(ScalarType dtype) { return !c10::isIntegralType(dtype, /*includeBool=*/true); }
 
-// Our own, so that nothing that Python owns is touched.
+// Our own, so that nothing that Python owns is touched. It passes for the owner of its memory, or
+// a write to it would trip the true owner's tripwires.
 at::Tensor tensor_at(const void* address, const Layout& layout) {
   // NOLINTNEXTLINE(*-const-cast): only outputs are written
   c10::DataPtr borrowed(const_cast<void*>(address), c10::kCPU);
   auto tensor = at::detail::make_tensor<c10::TensorImpl>(
-      c10::Storage(c10::Storage::use_byte_size_t(), layout.bytes(), std::move(borrowed)),
+      c10::Storage(c10::Storage::use_byte_size_t(), layout.bytes(), std::move(borrowed),
+                   c10::GetCPUAllocator(), /*resizable=*/true),
       keys_for(c10::kCPU), c10::scalarTypeToTypeMeta(layout.dtype));
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(layout.sizes, layout.strides);
   return tensor;
@@ -271,7 +274,7 @@ class Slabs {
     // A plain copy is still its source, which an update may be about to overwrite.
     for (const Output& output : cluster_.outputs) {
       at::Tensor& value = values[output.member];
-      if (updates_ && !value.storage().resizable()) value = value.clone();
+      if (updates_ && value.storage().data_ptr().get_context() == nullptr) value = value.clone();
     }
     for (size_t output = 0; output < outs.size(); ++output)
       outs[output].copy_(values[cluster_.outputs[output].member]);

@@ -66,6 +66,8 @@ struct Step {
   [[nodiscard]] bool is_update() const { return !is_input() && input; }
   [[nodiscard]] const Call* call() const { return making.call.get(); }
 
+  [[nodiscard]] uint64_t call_id() const { return id - making.number; }
+
   /// Of its first element, wherever it is stored.
   [[nodiscard]] int misalignment() const {
     return input ? static_cast<int>(reinterpret_cast<uintptr_t>(input->address) % kVectorBytes) : 0;
