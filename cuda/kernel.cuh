@@ -12,14 +12,8 @@
 #include "cuda/memory.cuh"
 #include "cuda/math.cuh"
 #include "kernels/formats.h"
-#if USES_COMPLEX
-#include "cuda/complex.cuh"
-#endif
 #include "kernels/power.h"
 #include "kernels/functions.h"
-#if USES_COMPLEX
-#include "cuda/complex_functions.cuh"
-#endif
 #include "kernels/arguments.h"
 
 // In GLSL `args` is a global. Making the kernels members gives them the same view of it here.

@@ -1,8 +1,10 @@
 // Scalar functions that come from CUDA's math library. glsl/math.glsl has the same ones.
 
+#define NOT_A_NUMBER float_from_bits(0x7fffffffu)
 #define SQRT_HALF 0.7071067811865476
 #define SQRT_2_OVER_PI 0.7978845608028654
 #define LOG2_E 1.4426950408889634
+#define LOG10_E 0.4342944819032518
 #define LN_OF_2 0.6931471805599453
 
 inline Words words_of(double value) { return {uint(bits_of(value)), uint(bits_of(value) >> 32)}; }

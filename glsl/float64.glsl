@@ -127,9 +127,7 @@ double scaled_log(double a, dvec2 factor) {
 }
 
 double op_log2(double a) { return scaled_log(a, dvec2(LOG2_E, 2.0355273740931033e-17lf)); }
-double op_log10(double a) {
-  return scaled_log(a, dvec2(0.4342944819032518lf, 1.098319650216765e-17lf));
-}
+double op_log10(double a) { return scaled_log(a, dvec2(LOG10_E, 1.098319650216765e-17lf)); }
 #endif
 
 #if USES_pow

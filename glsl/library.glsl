@@ -15,7 +15,7 @@
 #if NEEDS_SIN
 #include "glsl/trigonometric.glsl"
 #endif
-#if NEEDS_ATAN || USES_hypot
+#if NEEDS_ATAN || NEEDS_HYPOT
 #include "glsl/polar.glsl"
 #endif
 #if NEEDS_ERF || USES_erfinv

@@ -23,7 +23,7 @@ Real op_asin(Real a) { return op_atan2(a, other_leg(a)); }
 Real op_acos(Real a) { return op_atan2(other_leg(a), a); }
 #endif
 
-#if USES_hypot
+#if NEEDS_HYPOT
 // Scaled so that the larger is between 1 and 2, and no square that counts leaves the normal
 // numbers.
 precise Real op_hypot(Real a, Real b) {

@@ -48,10 +48,37 @@ inline bool op_is_index(int index, int size) { return uint(index) < uint(size); 
 #endif
 
 #if USES_COMPLEX
-#define Number Complex<float>
-#include "kernels/number.h"
+#define Number float
+#define Complex Complex64
+#include "kernels/complex.h"
+#include "kernels/complex_functions.h"
+#undef Complex
 #undef Number
-#define Number Complex<double>
-#include "kernels/number.h"
+
+inline Complex64 decode_complex64(Words stored) {
+  return op_complex(float_from_bits(stored.x), float_from_bits(stored.y));
+}
+
+inline Words encode_complex64(Complex64 value) {
+  return make_words(bits_of(value.real), bits_of(value.imag), 0u, 0u);
+}
+#endif
+
+#if USES_COMPLEX && USES_FLOAT64
+#define Number double
+#define Complex Complex128
+#include "kernels/complex.h"
+#include "kernels/complex_functions.h"
+#undef Complex
 #undef Number
+
+inline Complex128 decode_complex128(Words stored) {
+  return op_complex(double_from_words(stored.x, stored.y), double_from_words(stored.z, stored.w));
+}
+
+inline Words encode_complex128(Complex128 value) {
+  Words real = words_of(value.real);
+  Words imag = words_of(value.imag);
+  return make_words(real.x, real.y, imag.x, imag.y);
+}
 #endif

@@ -149,6 +149,8 @@ def noise_like(tensor):
     """The same values whatever the tensor's device and precision: bfloat16 holds each exactly."""
     generator = torch.Generator().manual_seed(tensor.numel())
     values = torch.randint(-64, 64, tensor.shape, generator=generator) / 64
+    if tensor.is_complex():
+        values = torch.complex(values, values.flatten().flip(0).view(tensor.shape))
     return values.to(tensor.dtype).to(tensor.device)
 
 
@@ -197,7 +199,7 @@ def out(info, sample, args, kwargs):
 
 
 def attempt(way, info, sample, device, dtype=None):
-    """What `way` gives on the device, or the error. `dtype` replaces the sample's real ones."""
+    """What `way` gives on the device, or the error. `dtype` is the precision for its floats."""
     try:
         args, kwargs = arguments_on(device, info, sample)
         if dtype is not None:
@@ -211,9 +213,14 @@ def attempt(way, info, sample, device, dtype=None):
         return error
 
 
+def is_inexact(tensor):
+    return tensor.is_floating_point() or tensor.is_complex()
+
+
 def widened(value, dtype):
-    if isinstance(value, torch.Tensor) and value.is_floating_point():
-        return value.detach().to(dtype).requires_grad_(value.requires_grad)
+    if isinstance(value, torch.Tensor) and is_inexact(value):
+        wide = dtype.to_complex() if value.is_complex() else dtype
+        return value.detach().to(wide).requires_grad_(value.requires_grad)
     return dtype if isinstance(value, torch.dtype) and value.is_floating_point else value
 
 
@@ -257,7 +264,7 @@ def assert_like_cpu(got, way, info, sample):
             torch.testing.assert_close(ours, theirs, equal_nan=True)
         except AssertionError:
             exact = attempt(way, info, sample, "cpu", torch.float64)
-            if isinstance(exact, Exception) or not theirs.is_floating_point():
+            if isinstance(exact, Exception) or not is_inexact(theirs):
                 raise
             assert_as_accurate(ours, theirs, tree_leaves(exact)[index].detach(), info.name)
 

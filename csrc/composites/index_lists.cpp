@@ -37,7 +37,7 @@ bool fill_under_mask(const Overload& overload, c10::Stack& stack) {
   const at::Tensor& value = arguments[2].toTensor();
   const bool accumulates = arguments[3].toBool();
   if (accumulates || value.numel() != 1 || std::ssize(items) > self.dim() ||
-      std::ranges::count_if(items, is_tensor) != 1 || !self.is_vulkan() || self.is_complex() ||
+      std::ranges::count_if(items, is_tensor) != 1 || !self.is_vulkan() ||
       !is_computable(self.scalar_type()))
     return false;
   const auto* const item = std::ranges::find_if(items, is_tensor);

@@ -1,14 +1,10 @@
 // aten's random operators that are built from those in ops/meanings/random.cpp.
 
 #include <ATen/core/Tensor.h>
-#include <ATen/native/CPUFallback.h>
 #include <ATen/native/DistributionTemplates.h>
 #include <ATen/ops/dropout_native.h>
 #include <ATen/ops/native_dropout.h>
-#include <ATen/ops/normal_ops.h>
 #include <torch/library.h>
-
-#include "dispatch/fallback.h"
 
 namespace tk {
 namespace {
@@ -24,24 +20,14 @@ struct NormalKernel {
   }
 };
 
-// The templates add the mean with an operator that refuses complex numbers on Vulkan.
-bool holds_complex(TensorRef mean) { return mean.is_complex(); }
-bool holds_complex(double /*mean*/) { return false; }
-
-template <typename Operator>
-using OnHost = at::native::call_fallback_fn<on_host, Operator>;
-
-template <typename Operator, typename Mean, typename Deviation>
+template <typename Mean, typename Deviation>
 at::Tensor normal(Mean mean, Deviation deviation, Generator generator) {
-  if (holds_complex(mean)) return OnHost<Operator>::call(mean, deviation, std::move(generator));
   return at::native::templates::normal_impl<NormalKernel, at::Generator>(mean, deviation,
                                                                          std::move(generator));
 }
 
-template <typename Operator, typename Mean, typename Deviation>
+template <typename Mean, typename Deviation>
 at::Tensor& normal_out(Mean mean, Deviation deviation, Generator generator, at::Tensor& out) {
-  if (holds_complex(mean) || out.is_complex())
-    return OnHost<Operator>::call(mean, deviation, std::move(generator), out);
   return at::native::templates::normal_out_impl<NormalKernel, at::Generator>(out, mean, deviation,
                                                                              std::move(generator));
 }
@@ -62,15 +48,12 @@ at::Tensor dropout(TensorRef input, double p, bool train) {
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
-  m.impl("normal.Tensor_float", normal<at::_ops::normal_Tensor_float, TensorRef, double>);
-  m.impl("normal.float_Tensor", normal<at::_ops::normal_float_Tensor, double, TensorRef>);
-  m.impl("normal.Tensor_Tensor", normal<at::_ops::normal_Tensor_Tensor, TensorRef, TensorRef>);
-  m.impl("normal.Tensor_float_out",
-         normal_out<at::_ops::normal_Tensor_float_out, TensorRef, double>);
-  m.impl("normal.float_Tensor_out",
-         normal_out<at::_ops::normal_float_Tensor_out, double, TensorRef>);
-  m.impl("normal.Tensor_Tensor_out",
-         normal_out<at::_ops::normal_Tensor_Tensor_out, TensorRef, TensorRef>);
+  m.impl("normal.Tensor_float", normal<TensorRef, double>);
+  m.impl("normal.float_Tensor", normal<double, TensorRef>);
+  m.impl("normal.Tensor_Tensor", normal<TensorRef, TensorRef>);
+  m.impl("normal.Tensor_float_out", normal_out<TensorRef, double>);
+  m.impl("normal.float_Tensor_out", normal_out<double, TensorRef>);
+  m.impl("normal.Tensor_Tensor_out", normal_out<TensorRef, TensorRef>);
   m.impl("bernoulli.out", bernoulli_out);
   m.impl("dropout", dropout);
 }

@@ -16,8 +16,8 @@ namespace {
 
 using c10::DispatchKey;
 
-// Whether the kernels can run the call on its device, which has no complex arithmetic, and may have
-// none in 64 bits. Raises if the call is invalid.
+// Whether the kernels can run the call on its device, which may have no arithmetic in 64 bits.
+// Raises if the call is invalid.
 bool is_supported(const Call& call) {
   try {
     call.raise_any_error();
@@ -38,7 +38,7 @@ void copy_in_place(const Overload& overload, c10::Stack& stack) {
   if (is_transfer(overload, stack) || to.numel() == 0 || from._is_zerotensor()) {
     copy();
   } else {
-    // The kernels move any dtype. The host converts those that they cannot, complex ones included.
+    // The kernels move any dtype. The host converts those that they cannot.
     std::shared_ptr<Call> call = describe_stack(overload, stack);
     if (is_supported(*call)) return run(std::move(call), stack);
     start_trip(overload.twin.schema().name(), copy);

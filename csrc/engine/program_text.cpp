@@ -29,8 +29,8 @@ constexpr std::array kFormats{
     Format{ScalarType::BFloat16, "bfloat16", "float"},
     Format{ScalarType::Float, "float32", "float"},
     Format{ScalarType::Double, "float64", "double"},
-    Format{ScalarType::ComplexFloat, "complex64", "Complex<float>"},
-    Format{ScalarType::ComplexDouble, "complex128", "Complex<double>"},
+    Format{ScalarType::ComplexFloat, "complex64", "Complex64", ""},
+    Format{ScalarType::ComplexDouble, "complex128", "Complex128", ""},
 };
 
 const Format& format_of(ScalarType dtype) {
@@ -110,8 +110,8 @@ class Writer {
       }
       text_.functions.emplace(function_of(node.reducer));
       if (restarts(node)) {
-        body_ << "    a0 = op_where(int(op_ne(b1, " << format.compute_type << "(0))), b0, op_"
-              << function_of(node.reducer) << "(a0, b0));\n";
+        body_ << "    a0 = op_where(int(op_ne(b1, decode_" << format.name
+              << "(one_word(0u)))), b0, op_" << function_of(node.reducer) << "(a0, b0));\n";
       } else {
         body_ << (parts == 1 ? "    a0 = op_" : "    merge_") << function_of(node.reducer) << "("
               << c10::Join(", ", names) << ");\n";

@@ -34,7 +34,8 @@ class Generator {
     source_.uses_complex = std::ranges::any_of(
         text_.dtypes, [](ScalarType dtype) { return c10::isComplexType(dtype); });
     source_.uses_int64 = text_.dtypes.contains(ScalarType::Long);
-    source_.uses_float64 = text_.dtypes.contains(ScalarType::Double) || source_.uses_complex;
+    source_.uses_float64 =
+        std::ranges::contains(text_.dtypes, ScalarType::Double, c10::toRealValueType);
   }
 
   Source generate() && {

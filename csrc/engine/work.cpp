@@ -25,7 +25,8 @@ constexpr int64_t kManyRows = 256;
 
 int64_t node_work(const Node& node) {
   if (node.kind == Node::Kind::kConstant || node.kind == Node::Kind::kPart) return 0;
-  const bool computes_doubles = node.kind == Node::Kind::kApply && node.dtype == ScalarType::Double;
+  const bool computes_doubles =
+      node.kind == Node::Kind::kApply && c10::toRealValueType(node.dtype) == ScalarType::Double;
   return kNodeWork * (node.costly ? kCostlyFactor : 1) * (computes_doubles ? kDoubleFactor : 1);
 }
 

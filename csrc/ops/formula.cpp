@@ -138,11 +138,23 @@ Value Formula::drawn_word() {
 }
 
 Value Formula::cast(Value value, ScalarType dtype) {
-  if (this->dtype(value) == dtype) return value;
-  if (kind_of(this->dtype(value)) == kComplexes && (kind_of(dtype) & (kIntegers | kReals)) != 0) {
+  const ScalarType from = this->dtype(value);
+  if (from == dtype) return value;
+  const bool from_complex = c10::isComplexType(from);
+  if (!from_complex && !c10::isComplexType(dtype)) return apply("", dtype, {value});
+
+  // GLSL has no conversions of a struct, so a complex number is cast part by part.
+  if (dtype == at::kBool) return apply("ne", dtype, {value, constant(0, from)});
+  const auto part = [&](std::string_view name) {
+    return cast(apply(name, c10::toRealValueType(from), {value}), c10::toRealValueType(dtype));
+  };
+  if (!c10::isComplexType(dtype)) {
     TORCH_WARN_ONCE("Casting complex values to real discards the imaginary part");
+    return part("real");
   }
-  return apply("", dtype, {value});
+  if (from_complex) return apply("complex", dtype, {part("real"), part("imag")});
+  const ScalarType real = c10::toRealValueType(dtype);
+  return apply("complex", dtype, {cast(value, real), constant(0, real)});
 }
 
 Value Formula::apply(std::string_view function, ScalarType dtype,

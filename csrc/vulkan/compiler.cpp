@@ -80,9 +80,6 @@ struct Job {
 
 void check_features(const Source& source, const Features& features) {
   TORCH_CHECK_NOT_IMPLEMENTED(
-      !source.uses_complex,
-      "tkops cannot compute with complex tensors on Vulkan; move them to the CPU or to CUDA");
-  TORCH_CHECK_NOT_IMPLEMENTED(
       !source.uses_float64 || features.float64, "the Vulkan device '", features.name,
       "' lacks the shaderFloat64 feature, so it cannot compute with float64; use float32");
   TORCH_CHECK_NOT_IMPLEMENTED(

@@ -52,8 +52,8 @@ class Device final : public Backend {
 
   [[nodiscard]] bool can_compute(const Program& program) const override {
     return !program.computes_with([&](ScalarType dtype) {
-      return c10::isComplexType(dtype) || (dtype == at::kLong && !adapter_.features.int64) ||
-             (dtype == at::kDouble && !adapter_.features.float64);
+      return (dtype == at::kLong && !adapter_.features.int64) ||
+             (c10::toRealValueType(dtype) == at::kDouble && !adapter_.features.float64);
     });
   }
 

@@ -48,6 +48,13 @@ Value plain_backward(Formula& f) {
   return apply_math(f, kCost, f.name(), dtype, {f.read(0, dtype), f.read(1, dtype)});
 }
 
+// For the two functions whose gradient takes complex numbers too.
+Value analytic_backward(Formula& f) {
+  const ScalarType dtype = f.promote({0, 1});
+  if (!c10::isComplexType(dtype)) return plain_backward<kFew>(f);
+  return f.apply(f.name(), dtype, {f.read(0, dtype), f.read(1, dtype)});
+}
+
 Value silu(Formula& f) {
   f.require(f.dtype(0), kReals | kComplexes);
   f.depends_on_position();
@@ -240,8 +247,8 @@ Rows activation_rows() {
       {"hardshrink_backward", kGradients, shrink_backward},
       {"softshrink", kTensors, softshrink},
       {"softshrink_backward", kGradients, shrink_backward},
-      {"sigmoid_backward", kGradients, plain_backward<kFew>},
-      {"tanh_backward", kGradients, plain_backward<kFew>},
+      {"sigmoid_backward", kGradients, analytic_backward},
+      {"tanh_backward", kGradients, analytic_backward},
       {"gelu", kTensors, gelu, kPublic},
       {"gelu_backward", kGradients, gelu_backward},
       {"silu", kTensors, silu, kPublic},

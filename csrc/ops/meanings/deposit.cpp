@@ -256,7 +256,8 @@ class Scatter {
 
 void scatter_into(Formula& f, Places places, const Deposit& deposit) {
   const ScalarType dtype = places.table.dtype;
-  if (deposit.reducer && (c10::isComplexType(dtype) || (deposit.averages && dtype == at::kBool)))
+  const bool orders = deposit.reducer == Reducer::kMaximum || deposit.reducer == Reducer::kMinimum;
+  if ((orders && c10::isComplexType(dtype)) || (deposit.averages && dtype == at::kBool))
     f.refuse(c10::str("it would compute with '", dtype, "'"));
   places.pair_with(f, deposit.values.value_or(View(kNoMemory, dtype, {}, {})));
   if (places.start.numel() == 0) return f.walk({0});

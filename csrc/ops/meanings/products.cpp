@@ -103,7 +103,8 @@ class Product {
 
 // The arguments from `first` on, which must have these ranks and, as batches, one size.
 Product product_of(Formula& f, int first, std::array<int64_t, 2> ranks, bool sums_batch = false) {
-  const View left = f.view(first);
+  View left = f.view(first);
+  if (f.name() == "vdot" && c10::isComplexType(left.dtype)) left.conjugated = !left.conjugated;
   const View right = f.view(first + 1);
   f.check(left.dim() == ranks[0] && right.dim() == ranks[1], "expected tensors of ", ranks[0],
           " and ", ranks[1], " dims, but got ", left.dim(), " and ", right.dim());
@@ -147,11 +148,6 @@ void added_product(Formula& f) {
   product.give(f.equals(*f.position("beta"), 0) ? sum : sum + scaled(addend, "beta"), dtype);
 }
 
-void vdot(Formula& f) {
-  if (c10::isComplexType(f.dtype(0))) f.refuse("it takes real tensors");
-  plain_product<1, 1>(f);
-}
-
 void matmul(Formula& f) {
   const Product product(f, f.view(0), f.view(1));
   product.give(product.sum(), f.dtype(0));
@@ -174,7 +170,7 @@ Rows product_rows() {
   constexpr std::string_view kWithDtype = "default out dtype dtype_out";
   return {
       {"dot", kTensors, plain_product<1, 1>, kVulkanAlone, kMixes},
-      {"vdot", kTensors, vdot, kVulkanAlone, kMixes},
+      {"vdot", kTensors, plain_product<1, 1>, kVulkanAlone, kMixes},
       {"mv", kTensors, plain_product<2, 1>, kVulkanAlone, kMixes},
       {"mm", kWithDtype, plain_product<2, 2>, kVulkanAlone, kMixes},
       {"bmm", kWithDtype, plain_product<3, 3>, kVulkanAlone, kMixes},

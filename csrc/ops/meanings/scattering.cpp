@@ -147,7 +147,6 @@ void index_fill(Formula& f) {
   const bool is_complex = c10::isComplexType(f.dtype(0));
   f.check(is_complex || !c10::isComplexType(f.dtype(3)), "a complex value cannot be put in a '",
           f.dtype(0), "' tensor");
-  if (is_complex && !f.is_number(3) && f.dtype(3) != f.dtype(0)) f.refuse("it converts to complex");
   const int64_t dim = dim_of(f);
   f.check(f.tensor(2).dim() <= 1, "Index has to be a vector/scalar");
   const View table = with_a_dim(amended(f, c10::MemoryFormat::Preserve));

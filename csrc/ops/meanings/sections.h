@@ -22,6 +22,7 @@ Rows unary_rows();
 Rows transcendental_rows();
 Rows activation_rows();
 Rows parts_rows();
+Rows complex_rows();
 Rows selection_rows();
 Rows logic_rows();
 Rows reduction_rows();
@@ -58,6 +59,7 @@ inline constexpr std::array kSections{
     transcendental_rows,
     activation_rows,
     parts_rows,
+    complex_rows,
     selection_rows,
     logic_rows,
     reduction_rows,
