@@ -51,9 +51,6 @@ float normal_log2(float x) { return rough_log2(x); }
 float normal_exp2(float x) { return exp2(x); }
 
 int to_byte(int value) { return value; }
-#if USES_INT64
-int to_byte(int64_t value) { return int(value); }
-#endif
 
 #define Real float
 #define MAX_EXPONENT 127

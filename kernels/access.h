@@ -82,7 +82,8 @@ inline Address displaced(Words position, int steps, const int size) {
 
 #if USES_INT64
 inline Address displaced(Words position, int64_t steps, const int size) {
-  return address_from_words(position) + uint64_t(steps) * uint64_t(size);
+  return address_from_words(
+      encode_int64(op_multiply_add(steps, to_int64(size), decode_int64(position))));
 }
 #endif
 

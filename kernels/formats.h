@@ -47,15 +47,6 @@ inline Words encode_float16(float value) { return one_word(float16_from_float(va
 inline Words encode_bfloat16(float value) { return one_word(bfloat16_from_float(value)); }
 inline Words encode_float32(float value) { return one_word(bits_of(value)); }
 
-#if USES_INT64
-inline int64_t decode_int64(Words stored) {
-  return int64_t(uint64_t(stored.y) << 32 | uint64_t(stored.x));
-}
-inline Words encode_int64(int64_t value) {
-  return make_words(uint(value), uint(value >> 32), 0u, 0u);
-}
-#endif
-
 #if USES_FLOAT64
 inline double decode_float64(Words stored) { return double_from_words(stored.x, stored.y); }
 inline Words encode_float64(double value) { return words_of(value); }

@@ -5,15 +5,26 @@
 #include "kernels/number.h"
 #include "kernels/ordered.h"
 #include "kernels/integer.h"
+#define to_number int
+#include "kernels/integer_derived.h"
+#undef to_number
 #undef Number
 
 inline bool op_is_index(int index, int size) { return uint(index) < uint(size); }
 
 #if USES_INT64
 #define Number int64_t
+#if HAS_INT64
+#include "kernels/int64.h"
 #include "kernels/number.h"
 #include "kernels/ordered.h"
 #include "kernels/integer.h"
+#else
+#include "glsl/int64.glsl"
+#endif
+#define to_number to_int64
+#include "kernels/integer_derived.h"
+#undef to_number
 #undef Number
 #endif
 

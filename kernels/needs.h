@@ -35,3 +35,4 @@
 #define NEEDS_ERFC (USES_erfc || (NEEDS_ERF && USES_FLOAT64))
 
 #define NEEDS_FMOD (USES_fmod || USES_remainder)
+#define NEEDS_QUOTIENT (USES_div_trunc || USES_div_floor || NEEDS_FMOD)

@@ -79,11 +79,13 @@ inline int op_random_scaled(int word, int range, int carried) {
 }
 
 #if USES_INT64
+inline int64_t unsigned_word(uint word) { return decode_int64(one_word(word)); }
+
 inline int64_t op_random_scaled(int word, int64_t range, int64_t carried) {
-  uint64_t lower = uint64_t(uint(op_random_scaled(word, int(range), int(carried))));
-  return int64_t(uint64_t(uint(word)) * (uint64_t(range) >> 32) + (uint64_t(carried) >> 32) +
-                 lower);
+  uint lower = uint(op_random_scaled(word, int64_to_int(range), int64_to_int(carried)));
+  return op_multiply_add(unsigned_word(uint(word)), unsigned_word(encode_int64(range).y),
+                         op_add(unsigned_word(encode_int64(carried).y), unsigned_word(lower)));
 }
 
-inline int op_random_high(int64_t index) { return int(index >> 32); }
+inline int op_random_high(int64_t index) { return int(encode_int64(index).y); }
 #endif

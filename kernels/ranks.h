@@ -11,12 +11,12 @@ inline int64_t op_rank(float value, int place) {
   uint sign = bits_of(value) >> 31;
   int magnitude = int(bits_of(value) & 0x7fffffffu);
   int ordered = magnitude > 0x7f800000 ? 0x7fffffff : sign != 0u ? -magnitude : magnitude;
-  return op_rank(ordered, place) | int64_t(sign);
+  return op_bitwise_or(op_rank(ordered, place), to_int64(int(sign)));
 }
 
-inline int op_ranked_integer(int64_t rank) { return int(rank >> 32); }
-inline int op_ranked_place(int64_t rank) { return int(~uint(rank) >> 1); }
+inline int op_ranked_integer(int64_t rank) { return int(encode_int64(rank).y); }
+inline int op_ranked_place(int64_t rank) { return int(~encode_int64(rank).x >> 1); }
 
 inline float op_ranked_real(int64_t rank) {
-  return float_from_bits(uint(abs(op_ranked_integer(rank))) | uint(rank) << 31);
+  return float_from_bits(uint(abs(op_ranked_integer(rank))) | encode_int64(rank).x << 31);
 }

@@ -100,6 +100,7 @@ def examples(count):
 
 
 def dtypes_of(device):
+    """Vulkan's kernels are slow to compile, so its complex ones have a shorter test file."""
     return REAL_DTYPES if device == "vulkan" else REAL_DTYPES + COMPLEX
 
 

@@ -193,8 +193,7 @@ def test_overlaps_that_pytorch_misses(device):
 
 
 def test_lazy_bits_on_inputs_and_outputs(device):
-    dtype = float32 if device == "vulkan" else torch.complex64
-    x, y, out = random((3, 7), dtype).to(device)
+    x, y, out = random((3, 7), torch.complex64).to(device)
     tk.add(x.conj(), y._neg_view(), out=out.conj()._neg_view())
     assert_same(out, -(x.cpu().conj() - y.cpu()).conj().resolve_conj())
 

@@ -86,11 +86,11 @@ def test_an_error_for_a_dtype_that_the_device_lacks_comes_from_its_call():
         @tkops.fuse
         def function(x, exotic):
             before = x + 1
-            with pytest.raises(NotImplementedError, match="shaderInt64|shaderFloat64|complex"):
+            with pytest.raises(NotImplementedError, match="shaderFloat64"):
                 torch.ops.tk.mul(exotic, 3)
             return before.tolist() + x.to(torch.complex64).tolist()
 
-        for dtype in (torch.int64, torch.float64, torch.complex64):
+        for dtype in (torch.float64, torch.complex128):
             x = torch.ones(1, device="vulkan")
             assert function(x, torch.ones(1, dtype=dtype).to("vulkan")) == [2, 1]
         """,

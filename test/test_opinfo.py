@@ -16,7 +16,6 @@ FEW_ELEMENTS = 10_000
 SHARED_ERRORS = "|".join(
     [
         "must match the size of tensor",
-        "complex tensors on Vulkan",
         "single memory location",
         "without overflow",
         "[Dd]imension",
@@ -76,12 +75,6 @@ def follow_cuda(info, args, kwargs, want):
         want.copy_(args[0].float().log_softmax(args[1]))
 
 
-def is_refused(args, device):
-    """Vulkan has no complex arithmetic."""
-    numbers = (torch.as_tensor(a) for a in args if isinstance(a, torch.Tensor | complex))
-    return device == "vulkan" and any(number.is_complex() for number in numbers)
-
-
 @pytest.mark.parametrize("info", INFOS, ids=lambda info: info.full_name)
 def test_reference_inputs(info, device):
     for sample in samples(info):
@@ -93,8 +86,6 @@ def test_reference_inputs(info, device):
             continue  # only the CPU can raise from within a kernel
         if device != "cpu" and torch.is_tensor(want) and want.is_floating_point():
             follow_cuda(info, args, sample.kwargs, want)
-        if is_refused(args, device) and not isinstance(want, type) and want.numel() > 0:
-            want = NotImplementedError
         assert_same(ours(info, args, sample.kwargs, device), want, exact=False)
 
 
@@ -111,6 +102,7 @@ def test_error_inputs(info, device):
         if isinstance(sample.kwargs.get("out"), tuple):  # in torch.ops each has a name
             names = (a.name for a in getattr(tk, info.name).out._schema.arguments if a.is_out)
             sample.kwargs.update(zip(names, sample.kwargs.pop("out"), strict=True))
-        if info.name == "masked_fill" and torch.is_tensor(args[2]) and is_refused(args, device):
+        value = args[2] if info.name == "masked_fill" else None
+        if device != "cpu" and torch.is_tensor(value) and value.is_complex():
             want = NotImplementedError  # the CPU's error depends on the value in the tensor
         assert ours(info, args, sample.kwargs, device) is want, sample.summary()

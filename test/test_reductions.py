@@ -226,8 +226,8 @@ def test_batch_norm_tracks_its_statistics_once(gpu):
 
 
 @needs_vulkan
-@pytest.mark.filterwarnings("ignore:.*has no Vulkan kernel")
-def test_vulkan_leaves_complex_rows_to_the_cpu():
+@pytest.mark.usefixtures("no_trips")
+def test_complex_rows_on_vulkan():
     x = random((3, 4), torch.complex64)
     for name in ("sum", "prod", "any", "count_nonzero", "var", "std_mean", "norm"):
         check(getattr(torch, name), "vulkan", x)

@@ -218,12 +218,6 @@ class TestTensors:
         with tkops.accelerate():
             assert_same(x.to(V).cuda().to(V), x)
 
-    def test_complex_numbers_are_refused_by_name(self):
-        x = torch.ones(3, dtype=torch.complex64, device=V)
-        for call in (lambda: tk.add(x, x), lambda: tk.sin(x), lambda: tk.mul(x.real, 1j)):
-            with pytest.raises(NotImplementedError, match="complex tensors on Vulkan"):
-                call()
-
     def test_a_pointer_is_not_one_that_the_host_could_follow(self):
         assert torch.ones(1, device=V).data_ptr() >> 62 in (1, 2)
 
@@ -306,9 +300,9 @@ class TestModels:
         assert_same(x.grad, 2 * y.detach())
 
     @may_fall_back
-    def test_complex_arithmetic_by_atens_names_goes_to_the_cpu(self):
+    def test_complex_functions_with_no_kernel_go_to_the_cpu(self):
         def function(x):
-            return (x * 2).abs(), x.sin(), x.real * 1j, x.cumsum(0)
+            return (x * 2).asin(), x.sinh(), x.logsumexp(0)
 
         x = random((5,), torch.complex64)
         assert_same(function(x.to(V)), function(x))

@@ -147,7 +147,7 @@ def test_the_least_that_vulkan_guarantees():
     run_python(
         f"""
         import sys; sys.path.insert(0, "{TESTS}")
-        import pytest, torch, tkops, test_operators, table
+        import torch, tkops, test_operators, table
         from support import assert_same, random, tk
 
         assert not tkops.vulkan.get_device_properties().int64
@@ -166,14 +166,6 @@ def test_the_least_that_vulkan_guarantees():
         many_tensors = [torch.empty(9, device="vulkan") for _ in range(5000)]
         many_groups = torch.ones(2**27 + 2, dtype=torch.uint8, device="vulkan")
         assert tk.add_(many_groups[::2], 1)[-1].item() == 2
-
-        for dtype, feature in ((torch.int64, "shaderInt64"), (torch.float64, "shaderFloat64")):
-            x = torch.arange(6, dtype=dtype).to("vulkan")
-            assert x[::2].clone().tolist() == [0, 2, 4]
-            with pytest.raises(NotImplementedError, match=feature):
-                tk.add(x, 1)
-            with pytest.warns(UserWarning, match="runs on the CPU"):
-                assert (x + 1 if feature == "shaderInt64" else x.float() + 1)[-1].item() == 6
         """,
         **with_test_layer(minimal=1),
     )

@@ -112,7 +112,7 @@ def test_normal_takes_tensors():
 
 
 @pytest.mark.filterwarnings("ignore:.*runs on the CPU")
-def test_normal_leaves_complex_numbers_to_the_cpu(monkeypatch):
+def test_normal_of_complex_numbers(monkeypatch):
     monkeypatch.delenv("TK_VULKAN_FALLBACK")
     mean, zeros = torch.tensor([1 + 2j, -3j]), torch.zeros(2, device=V)
     assert_same(torch.normal(mean.to(V), 0.0), mean)

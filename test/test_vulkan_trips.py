@@ -20,7 +20,7 @@ def _another_library():
 TRIPS = {
     "aten::lgamma": lambda x: x.lgamma() + 1,
     "aten::poisson": torch.poisson,
-    "aten::copy_": lambda x: x.to(torch.complex64),
+    "aten::copy_": lambda x: x.to(torch.float8_e5m2),
     "trips_test::square": lambda x: torch.ops.trips_test.square(x.requires_grad_()),
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 using c10::DispatchKey;
 
-// Whether the kernels can run the call on its device, which may have no arithmetic in 64 bits.
+// Whether the kernels can run the call on its device, which may have no float64 arithmetic.
 // Raises if the call is invalid.
 bool is_supported(const Call& call) {
   try {

@@ -180,8 +180,7 @@ std::optional<size_t> Contraction::dim_to_cut(const Limits& limits) const {
   const int64_t results = count(kept);
   const int64_t sets = std::max<int64_t>(least_splits(*this, limits), 2);
   if (results * sets > limits.max_offset / int64_t{sizeof(double)}) return longest(kept);
-  const auto fits = [&](const Node* node) { return program.extent(*node) <= limits.max_offset; };
-  if (!std::ranges::all_of(program.operands(), fits)) return oversized_dim(program, limits);
+  if (!operands_fit(program, limits)) return oversized_dim(program, limits);
   if (count(depth) > limits.max_offset / 2) return longest(depth);
   if (work_of(program) <= limits.max_work) return std::nullopt;
   return longest(results >= kManyResults ? kept : depth);

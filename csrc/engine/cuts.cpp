@@ -12,12 +12,16 @@ constexpr int64_t kCutMultiple = kVectorBytes;
 
 }  // namespace
 
+bool operands_fit(const Program& program, const Limits& limits) {
+  return std::ranges::all_of(program.operands(), [&](const Node* node) {
+    return program.extent(*node) <= limits.max_offset;
+  });
+}
+
 std::optional<size_t> oversized_dim(const Program& program, const Limits& limits) {
-  const auto operands = program.operands();
-  const auto fits = [&](const Node* node) { return program.extent(*node) <= limits.max_offset; };
-  if (program.numel() <= limits.max_offset / 2 && std::ranges::all_of(operands, fits)) {
+  if (program.numel() <= limits.max_offset / 2 && operands_fit(program, limits))
     return std::nullopt;
-  }
+  const auto operands = program.operands();
   DimVector reach(program.sizes.size());
   for (size_t dim = 0; dim < reach.size(); ++dim) {
     int64_t stride = 1;

@@ -7,6 +7,9 @@
 
 namespace tk {
 
+/// Whether a kernel's 32-bit offsets reach all of each operand.
+bool operands_fit(const Program& program, const Limits& limits);
+
 /// The dim to halve if the program is beyond a kernel's 32-bit offsets.
 std::optional<size_t> oversized_dim(const Program& program, const Limits& limits);
 

@@ -24,7 +24,7 @@ constexpr std::array kFormats{
     Format{ScalarType::Char, "int8", "int"},
     Format{ScalarType::Short, "int16", "int"},
     Format{ScalarType::Int, "int32", "int"},
-    Format{ScalarType::Long, "int64", "int64_t"},
+    Format{ScalarType::Long, "int64", "int64_t", "to_int64"},
     Format{ScalarType::Half, "float16", "float"},
     Format{ScalarType::BFloat16, "bfloat16", "float"},
     Format{ScalarType::Float, "float32", "float"},
@@ -37,6 +37,13 @@ const Format& format_of(ScalarType dtype) {
   const auto* found = std::ranges::find(kFormats, dtype, &Format::dtype);
   TORCH_INTERNAL_ASSERT(found != kFormats.end(), "kernels cannot compute with ", dtype);
   return *found;
+}
+
+// A value, as something that the conversion to `to` can take. An int64_t may be a struct.
+std::string cast_source(ScalarType from, ScalarType to, const std::string& value) {
+  if (from != ScalarType::Long) return value;
+  return c10::str("int64_to_", to == ScalarType::Bool ? "bool" : format_of(to).compute_type, "(",
+                  value, ")");
 }
 
 constexpr std::array<std::string_view, 2> kSides{"rows", "columns"};
@@ -214,7 +221,9 @@ class Writer {
       const ScalarType dtype = nodes_[fetched].dtype;
       body_ << (dtype == node.dtype
                     ? "factor"
-                    : encoded(node.dtype, c10::str("decode_", use(dtype).name, "(factor)")))
+                    : encoded(node.dtype,
+                              cast_source(dtype, node.dtype,
+                                          c10::str("decode_", use(dtype).name, "(factor)"))))
             << ";\n}\n";
     }
     write_accumulate(*std::ranges::find(nodes_, Kind::kReduce, &Node::kind));
@@ -231,7 +240,8 @@ class Writer {
     const std::string added =
         term.function == "mul" && c10::isFloatingType(sum.dtype)
             ? c10::str("fma(v", c10::Join(", v", term.arguments), ", ", total, ")")
-            : c10::str(total, " + decode_", use(sum.dtype).name, "(w", sum.arguments.front(), ")");
+            : c10::str("op_add(", total, ", decode_", use(sum.dtype).name, "(w",
+                       sum.arguments.front(), "))");
     body_ << "  set_part(sum, " << place << ", " << encoded(sum.dtype, added)
           << ");\n  return sum;\n}\n";
   }
@@ -305,7 +315,8 @@ class Writer {
 
   std::string application(const Node& node) {
     std::string arguments = "v" + c10::Join(", v", node.arguments);
-    if (node.function.empty()) return arguments;
+    if (node.function.empty())
+      return cast_source(nodes_[node.arguments.front()].dtype, node.dtype, arguments);
     if (node.function == "sub" && c10::isFloatingType(node.dtype) &&
         node.arguments.front() == node.arguments.back())
       return c10::str("less_itself(v", node.arguments.front(), ")");

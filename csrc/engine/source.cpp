@@ -33,7 +33,6 @@ class Generator {
     source_.name = c10::str("tk_", variant_.family, text_.name);
     source_.uses_complex = std::ranges::any_of(
         text_.dtypes, [](ScalarType dtype) { return c10::isComplexType(dtype); });
-    source_.uses_int64 = text_.dtypes.contains(ScalarType::Long);
     source_.uses_float64 =
         std::ranges::contains(text_.dtypes, ScalarType::Double, c10::toRealValueType);
   }
@@ -85,7 +84,7 @@ class Generator {
     for (const auto& [name, value] : variant_.defines) define(name, value);
     write_stage_constants();
     write_operand_constants();
-    define("USES_INT64", source_.uses_int64);
+    define("USES_INT64", text_.dtypes.contains(ScalarType::Long));
     define("USES_FLOAT64", source_.uses_float64);
     define("USES_COMPLEX", source_.uses_complex);
     for (const std::string& function : text_.functions) define("USES_" + function, 1);

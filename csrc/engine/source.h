@@ -42,7 +42,6 @@ struct Source {
   std::string name;       ///< For profilers, such as tk_map_add.
   int threads = 0;
   size_t argument_bytes = 0;
-  bool uses_int64 = false;
   bool uses_float64 = false;
   bool uses_complex = false;
 

@@ -82,9 +82,6 @@ void check_features(const Source& source, const Features& features) {
   TORCH_CHECK_NOT_IMPLEMENTED(
       !source.uses_float64 || features.float64, "the Vulkan device '", features.name,
       "' lacks the shaderFloat64 feature, so it cannot compute with float64; use float32");
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      !source.uses_int64 || features.int64, "the Vulkan device '", features.name,
-      "' lacks the shaderInt64 feature, so it cannot compute with int64; use int32");
 }
 
 }  // namespace

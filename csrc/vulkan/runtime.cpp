@@ -51,9 +51,8 @@ class Device final : public Backend {
         staging_(adapter, device_, queue_, memory_) {}
 
   [[nodiscard]] bool can_compute(const Program& program) const override {
-    return !program.computes_with([&](ScalarType dtype) {
-      return (dtype == at::kLong && !adapter_.features.int64) ||
-             (c10::toRealValueType(dtype) == at::kDouble && !adapter_.features.float64);
+    return adapter_.features.float64 || !program.computes_with([](ScalarType dtype) {
+      return c10::toRealValueType(dtype) == at::kDouble;
     });
   }
 

@@ -152,6 +152,8 @@ Value masked_fill(Formula& f) {
           "only a 0-dimensional value tensor is supported");
   f.set_out_dtype(Formula::OutDtype::kSame);
   f.set_contiguous();
+  if (!f.is_number(2) && c10::isComplexType(f.dtype(2)) && !c10::isComplexType(dtype))
+    f.refuse("a complex tensor may not fit; fill with its real part");
   if (!f.is_number(2) && f.dtype(2) != dtype) f.may_raise();  // the value may not fit
   const Value value = f.is_number(2) ? f.checked_scalar(2, dtype) : f.read(2, dtype);
   return f.apply("where", dtype, {f.read(1, at::kBool), value, f.read(0, dtype)});
