@@ -4,6 +4,7 @@
 #define inline __forceinline__
 #define precise  // --fmad=false does its job
 #define HAS_INT64 1
+#define DISGUISED(number) number
 #define INOUT(Type) Type&
 #define INOUT_ARRAY(Type, name, length) Type(&name)[length]
 

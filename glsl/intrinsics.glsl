@@ -40,6 +40,14 @@ PRESERVE_DENORMALS(64);
 ROUND_TO_EVEN(64);
 #endif
 
+// Mesa 26's lavapipe takes a - a and a + -a for 0 whatever a is, and whatever these modes say. It
+// cannot see that this factor is 1.
+#if CANCELS_TERMS
+#define DISGUISED(number) (number * Number(1u + gl_WorkGroupID.z))
+#else
+#define DISGUISED(number) number
+#endif
+
 // Where subgroups may have several sizes, nothing ties them to the local index.
 uint thread_index() {
 #if CHOOSES_SUBGROUP

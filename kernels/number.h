@@ -1,12 +1,12 @@
 // Scalar functions of any Number. `precise` keeps them from contracting with their neighbours.
 
 inline Number op_add(Number a, Number b) {
-  precise Number sum = a + b;
+  precise Number sum = a + DISGUISED(b);
   return sum;
 }
 
 inline Number op_sub(Number a, Number b) {
-  precise Number difference = a - b;
+  precise Number difference = a - DISGUISED(b);
   return difference;
 }
 

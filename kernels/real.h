@@ -6,11 +6,6 @@ inline Number op_multiply_add(Number a, Number b, Number c) {
   return result;
 }
 
-// Mesa 26 takes a - a for 0, whatever a is.
-inline Number less_itself(Number a) {
-  return Number(float_from_bits(isinf(a) || isnan(a) ? 0x7fffffffu : 0u));
-}
-
 inline Number op_trunc(Number a) { return trunc(a); }
 inline Number op_floor(Number a) { return floor(a); }
 inline Number op_ceil(Number a) { return ceil(a); }

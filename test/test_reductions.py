@@ -253,3 +253,5 @@ def test_an_infinite_total_less_itself_is_nan(gpu):
     x = torch.tensor([[INF, 1], [2, 1]], device=gpu)
     got = tkops.fuse(lambda x: (peak := x.amax(1)) - peak)(x)
     assert_same(got, torch.tensor([NAN, 0]))
+    for cancels in (lambda x: x + -x, lambda x: x.lerp(x, 0.25)):
+        assert_same(tkops.fuse(cancels)(x), cancels(x.cpu()))

@@ -20,7 +20,7 @@ pytestmark = [
 
 NAMES = words("add mul div neg abs sgn angle conj_physical reciprocal eq where lerp")
 NAMES += words("sqrt rsqrt exp exp2 expm1 log log2 log10 log1p pow sin cos tan tanh sigmoid")
-NAMES += words("sum mean prod var cumsum index_add mm vdot")
+NAMES += words("sum mean prod var cumsum index_add masked_scatter tril unfold mm vdot")
 INFOS = {info.name: info for info in reversed(op_db)}
 
 

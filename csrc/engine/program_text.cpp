@@ -41,7 +41,7 @@ const Format& format_of(ScalarType dtype) {
 
 // A value, as something that the conversion to `to` can take. An int64_t may be a struct.
 std::string cast_source(ScalarType from, ScalarType to, const std::string& value) {
-  if (from != ScalarType::Long) return value;
+  if (from != ScalarType::Long || to == from) return value;
   return c10::str("int64_to_", to == ScalarType::Bool ? "bool" : format_of(to).compute_type, "(",
                   value, ")");
 }
@@ -317,9 +317,6 @@ class Writer {
     std::string arguments = "v" + c10::Join(", v", node.arguments);
     if (node.function.empty())
       return cast_source(nodes_[node.arguments.front()].dtype, node.dtype, arguments);
-    if (node.function == "sub" && c10::isFloatingType(node.dtype) &&
-        node.arguments.front() == node.arguments.back())
-      return c10::str("less_itself(v", node.arguments.front(), ")");
     constexpr size_t kLongName = 48;
     if (text_.name.size() < kLongName) text_.name += "_" + node.function;
     text_.functions.insert(node.function);

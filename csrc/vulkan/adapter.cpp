@@ -130,6 +130,7 @@ std::optional<Adapter> examine(const vk::raii::Instance& instance,
           features12.storageBuffer8BitAccess != 0 &&
           offered.get<vk::PhysicalDeviceVulkan11Features>().storageBuffer16BitAccess != 0,
       .fuses_multiply_add = properties.vendorID == kNvidia,
+      .cancels_terms = properties12.driverID == vk::DriverId::eMesaLlvmpipe,
       .limits = {.threads = static_cast<int>(std::bit_floor(threads)),
                  .shared_bytes = static_cast<int>(limits.maxComputeSharedMemorySize),
                  .compute_units = kind.compute_units,

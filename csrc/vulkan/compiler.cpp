@@ -99,6 +99,7 @@ std::vector<uint32_t> compile_shader(const Source& source, const Features& featu
   define("HAS_INT64", features.int64);
   define("HAS_NARROW_STORAGE", features.narrow_storage);
   define("FUSES_MULTIPLY_ADD", features.fuses_multiply_add);
+  define("CANCELS_TERMS", features.cancels_terms);
   define("PUSHES_ARGUMENTS", pushes_arguments(source.argument_bytes, features));
   for (const auto& [bits, controls] : {std::pair("16", half), std::pair("32", features.controls32),
                                        std::pair("64", features.controls64)}) {

@@ -26,6 +26,7 @@ struct Features {
   bool float16 = false;
   bool narrow_storage = false;      ///< Loads and stores of 8 and 16 bits.
   bool fuses_multiply_add = false;  ///< Vulkan does not say, so this is known by vendor.
+  bool cancels_terms = false;       ///< Its compiler may take a - a for 0, even if a is infinite.
   bool chooses_subgroup = false;    ///< Each pipeline has to ask for the size in `limits`.
   FloatControls controls16;
   FloatControls controls32;

@@ -4,7 +4,7 @@
 
 #include <c10/core/WrapDimMinimal.h>
 
-#include "ops/meanings/sections.h"
+#include "ops/meanings/elementwise.h"
 
 namespace tk {
 
@@ -13,10 +13,14 @@ inline View at_least_1d(const View& view) {
   return view.dim() > 0 ? view : view.as_strided({1}, {1});
 }
 
-/// Raises for a dtype that only the CPU can scan, sort or search, or that it refuses.
+inline void refuse_unless_computable(const Formula& f, ScalarType dtype) {
+  if (!is_computable(dtype)) f.refuse(c10::str("tkops has no kernel for '", dtype, "'"));
+}
+
+/// Raises for a dtype that only the CPU can sort or search, or that it refuses.
 inline void refuse_unless_real(const Formula& f, ScalarType dtype) {
-  if (c10::isComplexType(dtype) || !is_computable(dtype))
-    f.refuse(c10::str("tkops has no kernel for '", dtype, "'"));
+  refuse_complex(f, dtype);
+  refuse_unless_computable(f, dtype);
 }
 
 /// An Int or a Long, whichever can count so far.

@@ -50,7 +50,7 @@ void nonzero_static(Formula& f) {
 
 void masked_scatter(Formula& f) {
   const ScalarType dtype = f.dtype(0);
-  refuse_unless_real(f, dtype);
+  refuse_unless_computable(f, dtype);
   f.check(dtype == f.dtype(2), "expected self and source to have same dtypes but got ", dtype,
           " and ", f.dtype(2));
   f.check(f.dtype(1) == at::kBool, "only supports boolean masks, but got mask with dtype ",

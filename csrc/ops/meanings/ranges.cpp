@@ -140,7 +140,6 @@ void eye(Formula& f) {
   const DimVector sizes{rows, f.option("m", rows)};
   f.check(sizes[0] >= 0, "n must be greater or equal to 0, got ", sizes[0]);
   f.check(sizes[1] >= 0, "m must be greater or equal to 0, got ", sizes[1]);
-  refuse_complex(f, f.out()->scalar_type());
   f.walk(sizes);
   f.write(f.result(0, f.out()->scalar_type(), sizes), diagonal_of(f, sizes).is("eq", 0));
 }
@@ -148,7 +147,6 @@ void eye(Formula& f) {
 Value triangle(Formula& f) {
   const at::Tensor& self = f.tensor(0);
   f.check(self.dim() >= 2, "input tensor must have at least 2 dimensions, but has ", self.dim());
-  refuse_complex(f, f.dtype(0));
   if (f.in_place() && at::has_internal_overlap(self) == at::MemOverlap::Yes)
     f.refuse("the tensor is expanded");
   f.set_contiguous();

@@ -4,7 +4,8 @@ namespace tk {
 namespace {
 
 void give_scan(Formula& f, Reducer reducer, ScalarType dtype) {
-  if (!is_computable(f.dtype(0)) || !is_computable(dtype)) f.refuse("tkops has no such kernel");
+  refuse_unless_computable(f, f.dtype(0));
+  refuse_unless_computable(f, dtype);
   f.set_out_dtype(Formula::OutDtype::kSame);
   const View input = at_least_1d(f.view(0));
   const int64_t dim = line_dim(f);

@@ -26,8 +26,8 @@ void softmax(Formula& f) {
   f.require(dtype, kReals);
   const Expression x = read_widened(f, 0, dtype);
   const auto [peak, exponentials] = peak_and_sum(f, x, has_short_rows(f, f.view(0), dim));
-  // An infinite peak spoils the whole row.
-  const Expression sum = exponentials.where(peak.apply("abs").is("lt", INFINITY), NAN);
+  // NOLINTNEXTLINE(misc-redundant-expression)
+  const Expression sum = exponentials + (peak - peak);  // an infinite peak spoils the whole row
   Expression y = is_logarithmic(f) ? x - peak - sum.apply("log")
                                    : (x - peak).apply("decay") * sum.apply("reciprocal");
   if (f.name() == "_safe_softmax") y = y.where(peak.is("ne", -INFINITY), 0);

@@ -83,7 +83,6 @@ void unfold_backward(Formula& f) {
   View gradient = f.view(0);
   const DimVector sizes = f.option("input_sizes")->toDimVector();
   const int64_t rank = std::ssize(sizes);
-  refuse_complex(f, gradient.dtype);
   const int64_t dim = c10::maybe_wrap_dim(f.option("dim")->toInt(), rank);
   View result = f.result(0, gradient.dtype, sizes);
   if (rank == 0) {
