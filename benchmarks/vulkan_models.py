@@ -13,6 +13,9 @@ import torch
 import transformers
 from contest import Outcome, Step, Trial
 
+# Or transformers takes kernels.py for the Hugging Face package of that name.
+sys.modules["kernels"] = None  # type: ignore[assignment]
+
 # A model with random weights, and a batch for it.
 Subject = tuple[Any, torch.Tensor]
 

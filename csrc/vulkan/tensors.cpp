@@ -106,6 +106,14 @@ at::Tensor& set_empty(at::Tensor& self) {
   return self.set_(empty({0}, self.scalar_type(), {}, self.device(), {}, {}));
 }
 
+// It copies at once. PyTorch's copy-on-write takes only memory that is freed by its pointer alone,
+// and two Vulkan devices may have the same pointer.
+at::Tensor lazy_clone(const at::Tensor& self) {
+  const at::Tensor bytes = self.new_empty({0}, at::kByte).set_(self.storage()).clone();
+  return self.new_empty({0}).set_(bytes.storage(), self.storage_offset(), self.sizes(),
+                                  self.strides());
+}
+
 // Module.to() keeps a parameter's identity, and so tied weights and optimizers, only if this holds.
 bool has_compatible_shallow_copy_type(const at::Tensor& self, const at::Tensor& from) {
   const auto is_dense = [](const at::Tensor& tensor) {
@@ -134,6 +142,7 @@ TORCH_LIBRARY_IMPL(aten, Vulkan, m) {
   m.impl("empty.memory_format", empty);
   m.impl("empty_strided", empty_strided);
   m.impl("_efficientzerotensor", zero_tensor);
+  m.impl("_lazy_clone", lazy_clone);
   m.impl("resize_", resize);
   m.impl("set_", set_empty);
   m.impl("set_.source_Storage_storage_offset", set_storage);

@@ -141,6 +141,8 @@ TEST(Amd, CompilesTheLongerFunctionsWithoutSpills) {
       run_on(backend, overload_named(name), {x});
     run_on(backend, overload_named("remainder.Tensor"), {x, x});
   }
+  const at::Tensor z = random({9001}, at::kComplexDouble);
+  run_on(backend, overload_named("pow.Tensor_Tensor"), {z, z});
   EXPECT_TRUE(backend.has_no_spills());
 }
 
