@@ -1,4 +1,4 @@
-"""What test_vulkan_minimal.py runs on a device that lacks shaderInt64 and shaderFloat64."""
+"""What test_vulkan_minimal.py runs on devices that lack shaderInt64, or shaderFloat64 too."""
 
 import itertools
 import os
@@ -79,7 +79,17 @@ def check_float64_goes_to_the_cpu():
         assert tkops.vulkan.fallback_counts() == {"aten::add": 1, "aten::copy_": 1}
 
 
-def main():
+def with_float64_alone():
+    def there_and_back(a):
+        return a.double(), (a.double() * 0.75).long()
+
+    assert not tkops.vulkan.get_device_properties().int64
+    os.environ["TK_VULKAN_FALLBACK"] = "error"
+    a = torch.tensor(EDGES)
+    assert_same(tkops.fuse(there_and_back)(a.to(V)), there_and_back(a))
+
+
+def without_either():
     properties = tkops.vulkan.get_device_properties()
     assert (properties.int64, properties.float64) == (False, False)
     torch.manual_seed(0)

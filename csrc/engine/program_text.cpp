@@ -314,7 +314,7 @@ class Writer {
   }
 
   std::string application(const Node& node) {
-    std::string arguments = "v" + c10::Join(", v", node.arguments);
+    const std::string arguments = "v" + c10::Join(", v", node.arguments);
     if (node.function.empty())
       return cast_source(nodes_[node.arguments.front()].dtype, node.dtype, arguments);
     constexpr size_t kLongName = 48;

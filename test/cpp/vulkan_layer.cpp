@@ -1,6 +1,7 @@
 // A Vulkan layer that makes a device poorer or less reliable than it is. The environment steers it:
 //
 //   TK_LAYER_MINIMAL=1      only the limits and features that Vulkan 1.2 guarantees
+//   TK_LAYER_NO_INT64=1     no shaderInt64, and all else as it is
 //   TK_LAYER_MEMORY_MIB=n   allocations fail beyond n MiB in all
 //   TK_LAYER_PIPELINES=n    no more than n pipelines can exist at once
 //   TK_LAYER_LOSE=f         the function f returns VK_ERROR_DEVICE_LOST; read at every call
@@ -135,6 +136,7 @@ void get_properties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2* pro
 
 void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* features) {
   real_features2(physical, features);
+  if (!setting("TK_LAYER_NO_INT64").empty()) features->features.shaderInt64 = VK_FALSE;
   if (setting("TK_LAYER_MINIMAL").empty()) return;
   features->features.shaderInt64 = features->features.shaderFloat64 = VK_FALSE;
   if (auto* v11 = find_in_chain<VkPhysicalDeviceVulkan11Features>(
