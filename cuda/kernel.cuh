@@ -3,6 +3,8 @@
 
 #define inline __forceinline__
 #define precise  // --fmad=false does its job
+#define HAS_INT64 1
+#define DISGUISED(number) number
 #define INOUT(Type) Type&
 #define INOUT_ARRAY(Type, name, length) Type(&name)[length]
 
@@ -12,14 +14,8 @@
 #include "cuda/memory.cuh"
 #include "cuda/math.cuh"
 #include "kernels/formats.h"
-#if USES_COMPLEX
-#include "cuda/complex.cuh"
-#endif
 #include "kernels/power.h"
 #include "kernels/functions.h"
-#if USES_COMPLEX
-#include "cuda/complex_functions.cuh"
-#endif
 #include "kernels/arguments.h"
 
 // In GLSL `args` is a global. Making the kernels members gives them the same view of it here.

@@ -16,6 +16,7 @@
 #define SQRT_HALF 0.7071067811865476lf
 #define SQRT_2_OVER_PI 0.7978845608028654lf
 #define LOG2_E 1.4426950408889634lf
+#define LOG10_E 0.4342944819032518lf
 #define LN_OF_2 0.6931471805599453lf
 #define HALF_PI 1.5707963267948966lf
 #define HALF_PI_LOW BY_WIDTH(-4.37113883e-8, 6.123233995736766e-17lf)  // what a Real loses of it
@@ -50,9 +51,6 @@ float normal_log2(float x) { return rough_log2(x); }
 float normal_exp2(float x) { return exp2(x); }
 
 int to_byte(int value) { return value; }
-#if USES_INT64
-int to_byte(int64_t value) { return int(value); }
-#endif
 
 #define Real float
 #define MAX_EXPONENT 127

@@ -80,14 +80,8 @@ struct Job {
 
 void check_features(const Source& source, const Features& features) {
   TORCH_CHECK_NOT_IMPLEMENTED(
-      !source.uses_complex,
-      "tkops cannot compute with complex tensors on Vulkan; move them to the CPU or to CUDA");
-  TORCH_CHECK_NOT_IMPLEMENTED(
       !source.uses_float64 || features.float64, "the Vulkan device '", features.name,
       "' lacks the shaderFloat64 feature, so it cannot compute with float64; use float32");
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      !source.uses_int64 || features.int64, "the Vulkan device '", features.name,
-      "' lacks the shaderInt64 feature, so it cannot compute with int64; use int32");
 }
 
 }  // namespace
@@ -105,6 +99,7 @@ std::vector<uint32_t> compile_shader(const Source& source, const Features& featu
   define("HAS_INT64", features.int64);
   define("HAS_NARROW_STORAGE", features.narrow_storage);
   define("FUSES_MULTIPLY_ADD", features.fuses_multiply_add);
+  define("CANCELS_TERMS", features.cancels_terms);
   define("PUSHES_ARGUMENTS", pushes_arguments(source.argument_bytes, features));
   for (const auto& [bits, controls] : {std::pair("16", half), std::pair("32", features.controls32),
                                        std::pair("64", features.controls64)}) {

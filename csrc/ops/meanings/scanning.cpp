@@ -4,8 +4,8 @@ namespace tk {
 namespace {
 
 void give_scan(Formula& f, Reducer reducer, ScalarType dtype) {
-  refuse_unless_real(f, f.dtype(0));
-  refuse_unless_real(f, dtype);
+  refuse_unless_computable(f, f.dtype(0));
+  refuse_unless_computable(f, dtype);
   f.set_out_dtype(Formula::OutDtype::kSame);
   const View input = at_least_1d(f.view(0));
   const int64_t dim = line_dim(f);
