@@ -71,14 +71,16 @@ def box_overlap(first: Tensor, second: Tensor) -> Tensor:
     return common / (areas[0][:, None] + areas[1] - common)
 
 
+def square_scores(rows: int) -> list[tuple[int, ...]]:
+    return [(rows, 32, 32) if rows < 64 else (rows // 64, 256, 256)]
+
+
 CHAINS = [
     Chain(hardswish, lambda n: [(n, 512)], 2048, (1, 1)),
     Chain(tanh_gelu, lambda n: [(n, 512)], 2048, (1, 1)),
     Chain(swiglu, lambda n: [(n, 1024)], 4096, (1, 1)),
     Chain(residual_rms_norm, lambda n: [(n, 512), (n, 512), (512,)], 2048, (1, 3)),
     Chain(rotary, lambda n: [(-(-n // 256), min(n, 256), 512)], 2048, (2, 2)),
-    Chain(
-        causal_softmax, lambda n: [(n, 32, 32)] if n < 64 else [(n // 64, 256, 256)], 4096, (1, 1)
-    ),
+    Chain(causal_softmax, square_scores, 4096, (1, 1)),
     Chain(box_overlap, lambda n: [(n, 4), (512, 4)], 4096, (3, 16)),
 ]

@@ -39,6 +39,14 @@ def test_little_is_kept_and_nothing_is_left(chain):
     assert tkops.vulkan.memory_allocated() == before
 
 
+@needs_vulkan
+def test_a_thin_slice_does_not_keep_its_tensor():
+    x = torch.ones(64, 4096, device="vulkan", requires_grad=True)
+    before = tkops.vulkan.memory_allocated()
+    result = tkops.fuse(lambda tokens: (tokens[:, 0] * 2).square())(x + 1)
+    assert tkops.vulkan.memory_allocated() - before < 8 * result.nbytes
+
+
 def assert_same_gradients(program, device, size=3000):
     """`program(fuse, x)` returns tensors, or leaves a gradient in `x`."""
     values, seen = random((size,)) * 4, []
@@ -68,6 +76,7 @@ WRITES = {
         torch.ones(2, len(t), device=t.device), t, t.clone(), training=True
     ),
     "numpy": lambda t: t.numpy().fill(0) if t.is_cpu else t.untyped_storage().fill_(0),
+    "other data": lambda t: (setattr(t, "data", t * 2), t.mul_(2)),
     "freed": free,
 }
 

@@ -121,6 +121,13 @@ def test_an_update_comes_between_the_reads_before_and_after_it(function, device)
     check_fused(with_input, random((60, 60)).to(device))
 
 
+def test_an_update_is_seen_through_memory_that_was_given_out():
+    x, y = torch.ones(5000), torch.ones(5000)
+    alias, storage = torch.from_dlpack(x), y.untyped_storage()
+    assert tkops.fuse(lambda: (x.add_(1), alias[0].item()))()[1] == 2
+    assert tkops.fuse(lambda: (y.zero_(), storage[:4].tolist()))()[1] == [0] * 4
+
+
 def test_an_update_that_fails_is_reported_and_leaves_the_old_values(device):
     x = torch.ones(5000, device=device)
 

@@ -31,7 +31,14 @@ def call_fused(
 def logged(
     function: Callable[[], Any], /
 ) -> tuple[Any, list[tuple[tuple[str, ...], int, int, str, str]]]: ...
-def end_chains_at(callable: object, reason: str, writes: str, /) -> None: ...
+
+class Writes:
+    NONE: Writes
+    OWN: Writes
+    OWN_FOR_GOOD: Writes
+    ANY: Writes
+
+def end_chains_at(callable: object, reason: str, writes: Writes, /) -> None: ...
 def operator_names() -> list[str]: ...
 def make_fast_call(
     name: str, overload: str | None, original: Callable[..., Any], /

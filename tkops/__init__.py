@@ -26,4 +26,5 @@ cmake_prefix_path: str = str(_build.PACKAGE / "lib" / "cmake")
 """Where ``find_package(tkops)`` finds the C++ library."""
 
 _torch_private.add_vulkan_device(vulkan)
+_torch_private.watch_loans()
 _decompositions.install()

@@ -70,6 +70,9 @@ class Explanation:
         """The same for the call's gradients, if it has any. They are computed, and dropped."""
         return Explanation(_logged(self._run_backward)[1]) if self._run_backward else None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Explanation, (self._entries,)  # autograd's graph cannot be pickled
+
     def __repr__(self) -> str:
         forward = "\n".join(self.lines) or "nothing was fused"
         try:

@@ -301,18 +301,17 @@ def _restore(storage: Any, location: str) -> Any:
 
 # The functions, written in C, at which a fused chain ends because the dispatcher does not see what
 # they do. Not every build or version has all. torch.cuda's classes call theirs through super().
-_CHAIN_ENDS: dict[tuple[str, str], dict[str, str]] = {
-    ("gives out memory", "its own"): {
+_CHAIN_ENDS: dict[tuple[str, _C.Writes], dict[str, str]] = {
+    ("gives out memory", _C.Writes.OWN): {
         "torch._C.TensorBase": "data_ptr numpy apply_ map_ map2_",
         "torch._C.StorageBase": "data_ptr resize_ _byteswap _set_from_file _swap_data_ptr_ "
         "_share_fd_cpu_ _share_filename_cpu_ _share_cuda_",
-        "torch._C": "_to_dlpack _to_dlpack_versioned",
     },
-    ("runs kernels of its own", "any"): {
+    ("runs kernels of its own", _C.Writes.ANY): {
         "torch._C._CUDAGraph": "replay",
         "torch._C._acceleratorGraph": "replay",
     },
-    ("needs the work to be in its stream", "none"): {
+    ("needs the work to be in its stream", _C.Writes.NONE): {
         "torch._C.Event": "record",
         "torch._C.Stream": "record_event wait_stream query synchronize",
         "torch._C._CudaEventBase": "record",
@@ -322,7 +321,7 @@ _CHAIN_ENDS: dict[tuple[str, str], dict[str, str]] = {
         "torch._C": "_cuda_synchronize _accelerator_synchronizeDevice",
     },
     # These are how another thread usually learns that a call has read its inputs.
-    ("lets another thread go on", "none"): {
+    ("lets another thread go on", _C.Writes.NONE): {
         "torch._C._ImperativeEngine": "run_backward",
         "_thread": "start_new_thread start_joinable_thread",
         "_thread.LockType": "release __exit__",
@@ -330,11 +329,17 @@ _CHAIN_ENDS: dict[tuple[str, str], dict[str, str]] = {
         "_queue.SimpleQueue": "put put_nowait",
         "time": "sleep",
     },
-    ("changes the arithmetic", "any"): {"torch._C": "set_flush_denormal"},
+    ("changes the arithmetic", _C.Writes.ANY): {"torch._C": "set_flush_denormal"},
 }
 
 
 @functools.cache
+def watch_loans() -> None:
+    """Memory that DLPack gives out leaves no mark on its storage, as NumPy's does."""
+    for function in (torch._C._to_dlpack, torch._C._to_dlpack_versioned):
+        _C.end_chains_at(function, "DLPack gives out memory", _C.Writes.OWN_FOR_GOOD)
+
+
 def end_chains_outside_dispatcher() -> None:
     """Have a fused chain run before anything that counts on its calls having been made."""
     for (reason, writes), owners in _CHAIN_ENDS.items():

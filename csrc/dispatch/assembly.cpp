@@ -18,7 +18,9 @@ namespace {
 // As many as a cluster is cut into. Beyond them CUDA's own `cat` saves too many launches.
 constexpr size_t kMaxParts = 8;
 
-// A slab with this many terms of a slow dim still has hundreds of columns.
+// With more terms of a slow dim than this, a slab has too few columns to stream.
+constexpr int64_t kLongSlowRow = 1024;
+// With this many it has hundreds.
 constexpr int64_t kShortStretch = 128;
 // With fewer, the first stage writes nearly as much as the terms would take.
 constexpr int64_t kLeastStretch = 4;
@@ -114,7 +116,7 @@ bool sum_in_stages(const Call& call, c10::Stack& stack) {
   const at::Tensor terms = overload.arguments(stack).front().toTensor();
   const Program& program = call.program();
   if (!is_pending(storage_of(terms)) || terms.scalar_type() != call.results.front().dtype ||
-      wide(terms.scalar_type()) != terms.scalar_type() || program.reduced_numel() <= kShortStretch)
+      wide(terms.scalar_type()) != terms.scalar_type() || program.reduced_numel() <= kLongSlowRow)
     return false;
   const DimOrder order = reading_order(program);
   const size_t dim = select(program, order, /*reduced=*/true).front();

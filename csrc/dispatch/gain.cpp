@@ -9,7 +9,7 @@ namespace tk {
 namespace {
 
 // Below this, slabs are no faster than whole tensors.
-constexpr int64_t kDefaultLeastBytes = 8 << 20;
+constexpr int64_t kDefaultLeastBytes = 16 << 20;
 
 int64_t least_bytes() {
   static const int64_t kLeast =

@@ -5,6 +5,8 @@
 #include <c10/util/hash.h>
 
 #include <cstring>
+#include <mutex>
+#include <unordered_map>
 
 #include "engine/space.h"
 #include "ops/view.h"
@@ -21,9 +23,26 @@ constexpr size_t kMaxBytesPerByteRead = 4;
 // Enough to meet any write to most of a tensor, at the cost of a few cache misses.
 constexpr int64_t kSamples = 8;
 
+struct Loans {
+  std::mutex mutex;
+  std::unordered_map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> storages;
+  std::atomic<bool> any = false;
+};
+
+Loans& loans() {
+  static auto* const kLoans = new Loans;  // other threads may outlive the statics
+  return *kLoans;
+}
+
+bool is_lent(const c10::Storage& storage) {
+  if (!loans().any) return false;
+  const std::scoped_lock lock(loans().mutex);
+  return loans().storages.contains(storage.unsafeGetStorageImpl());
+}
+
 // Whether the storage's memory came from its allocator, and has not been lent out or shared since.
 bool has_one_owner(const c10::Storage& storage) {
-  if (!storage.resizable() || storage.allocator() == nullptr) return false;
+  if (!storage.resizable() || storage.allocator() == nullptr || is_lent(storage)) return false;
   return storage.device().is_vulkan() ? !c10::impl::cow::is_cow_data_ptr(storage.data_ptr())
                                       : storage.allocator()->is_simple_data_ptr(storage.data_ptr());
 }
@@ -56,6 +75,28 @@ uint64_t sample_of(const Input& input, const Layout& layout) {
 }
 
 }  // namespace
+
+Version Version::frozen() const {
+  Version copy = *this;
+  if (copy.counter_.enabled()) copy.count_ = counter_.current_version();
+  return copy;
+}
+
+bool Version::has_moved(const c10::Storage& storage) const {
+  return count_ && counter_.current_version() != *count_ &&
+         (tensor_->expired() ||
+          tensor_->_unsafe_get_target()->unsafe_storage().is_alias_of(storage));
+}
+
+void note_lent(const c10::Storage& storage) {
+  if (!storage) return;
+  const std::scoped_lock lock(loans().mutex);
+  auto& storages = loans().storages;
+  if (std::has_single_bit(storages.size()))
+    std::erase_if(storages, [](const auto& loan) { return loan.second.expired(); });
+  storages.emplace(storage.unsafeGetStorageImpl(), storage.getWeakStorageImpl());
+  loans().any = true;
+}
 
 bool Input::is_held(const at::Tensor& tensor) {
   return (!tensor.is_cpu() || span_of(tensor) > kSmallBytes) && lies_in_storage(tensor) &&

@@ -16,6 +16,29 @@ struct Hold {
   std::optional<Tripwire> tripwire;
 };
 
+/// A tensor's count of writes, which tells of those that no guard sees.
+class Version {
+ public:
+  Version() = default;
+  explicit Version(const at::Tensor& tensor)
+      : counter_(tensor.unsafeGetTensorImpl()->version_counter()),
+        tensor_(tensor.getIntrusivePtr()) {}
+
+  /// A copy that remembers the count as it is now.
+  [[nodiscard]] Version frozen() const;
+
+  /// Since it was frozen, unless the tensor has been given other data than `storage`.
+  [[nodiscard]] bool has_moved(const c10::Storage& storage) const;
+
+ private:
+  c10::VariableVersion counter_{c10::VariableVersion::DISABLED};
+  std::optional<c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>> tensor_;
+  std::optional<uint32_t> count_;
+};
+
+/// Has chains treat a storage as memory that has another owner, for as long as it lives.
+void note_lent(const c10::Storage& storage);
+
 /// Where a tensor's values are as they were when a call read them, whatever becomes of the tensor:
 /// in its storage, or else in a copy.
 ///

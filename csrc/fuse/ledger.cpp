@@ -109,7 +109,7 @@ std::expected<Origin, std::string_view> Ledger::origin_of(const at::Tensor& tens
   if (!input) return std::unexpected("reads memory that has another owner");
   StepPtr step = add_input(storage.unsafeGetStorageImpl(), std::move(layout), tensor.device(),
                            std::move(*input));
-  step->version = tensor.unsafeGetTensorImpl()->version_counter();
+  step->version = Version(tensor);
   return Origin{std::move(step)};
 }
 
@@ -172,12 +172,13 @@ bool Ledger::update(const at::Tensor& tensor, const StepPtr& step) {
   if (is_pending(storage) || !Input::is_held(tensor)) return false;
   const bool has_base = tensor.is_view() && storage.is_alias_of(storage_of(tensor._base()));
   const std::shared_ptr<Hold> held = hold(storage);
-  const bool has_object = storage.unsafeGetStorageImpl()->pyobj_slot()->load_pyobj() != nullptr;
+  // A storage keeps its Python object, which matters only while the program has that too.
+  const bool has_object = storage.unsafeGetStorageImpl()->pyobj_slot()->has_unique_reference();
   if (storage.use_count() != 2U + (has_base ? 1 : 0) + (has_object ? 1 : 0) || !make_wait(tensor) ||
       (has_base && !make_wait(tensor._base())))
     return false;
   step->input = Input::in(held, offset_of(tensor), step->layout);
-  step->version = tensor.unsafeGetTensorImpl()->version_counter();
+  step->version = Version(tensor);
   held->tripwire->set_writes(true);
   owe(step);
   return true;

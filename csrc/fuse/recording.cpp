@@ -122,7 +122,7 @@ at::Tensor Recording::stand_in_for(const StepPtr& step) {
   step->storage =
       make_pending_storage(step->layout, step->device, setting_.allocator(step->device), self_);
   at::Tensor tensor = make_deferred(step->layout, step->storage);
-  step->version = tensor.unsafeGetTensorImpl()->version_counter();
+  step->version = Version(tensor);
   ledger_->owe(step);
   idle_ = false;
   return tensor;

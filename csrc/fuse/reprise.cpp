@@ -14,6 +14,9 @@ constexpr int kMaxRepriseCost = 24;
 constexpr size_t kMaxRepriseSteps = 40;
 constexpr size_t kMaxLeaves = 12;
 
+// A leaf that is less than this share of its storage would be all that keeps the rest alive.
+constexpr int64_t kThinSlice = 4;
+
 // Keeping this much costs less than the launch that would store a result.
 constexpr int64_t kTinyBytes = 8 * 1024;
 
@@ -59,7 +62,8 @@ int64_t bytes_kept_by(const Step& leaf, bool at_end) {
   const int64_t own =
       std::min(leaf.layout.bytes(), leaf.layout.numel() * element_size(leaf.layout.dtype));
   if (!storage) return own > kTinyBytes ? own : 0;
-  if (storage.use_count() == 1) return static_cast<int64_t>(storage.nbytes());
+  const auto all = static_cast<int64_t>(storage.nbytes());
+  if (storage.use_count() == 1 || own * kThinSlice < all) return all;
   return at_end ? 0 : own;
 }
 
@@ -72,8 +76,7 @@ StepPtr frozen(const Step& step, Reprise::Copies& copies) {
     copy->input = step.input;
     if (step.input->hold) {
       copy->input->hold = std::make_shared<Hold>(step.input->hold->storage);
-      copy->version = step.version;
-      if (copy->version.enabled()) copy->expected_version = step.version.current_version();
+      copy->version = step.version.frozen();
     }
   }
   return copies[&step] = copy;

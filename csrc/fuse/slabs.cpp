@@ -76,7 +76,7 @@ class SlabCall {
   }
 
   // `shape` is the slab's, of which the last `reduced` dims make up the call's rows.
-  at::Tensor reduce(const DimVector& shape, size_t reduced) && {
+  at::Tensor reduce(const DimVector& shape, size_t reduced, const at::Tensor& out) && {
     DimVector flat(shape.begin(), shape.end() - static_cast<int64_t>(reduced));
     DimVector totals = flat;
     totals.resize(shape.size(), 1);
@@ -87,6 +87,9 @@ class SlabCall {
       const bool is_list = schema_.arguments()[*dim].type()->str().contains('[');
       stack_[*dim] = is_list ? c10::IValue(std::vector<int64_t>{-1}) : c10::IValue(-1);
     }
+    if (reduced > 0 && out.defined() && out.sizes() == shape && out.is_contiguous() &&
+        run_into(out.view(flat)))
+      return out;
     const at::Tensor result = run();
     return result.reshape(result.numel() == c10::multiply_integers(shape) ? shape : totals);
   }
@@ -102,12 +105,7 @@ class SlabCall {
       if (source.scalar_type() == dtype && !source.is_conj() && !source.is_neg()) return source;
     }
     const bool needs_padding = call_.depends_on_position && !has_whole_vectors(out);
-    if (const Overload* const form = out_form_of(*call_.overload);
-        out.defined() && form != nullptr && !needs_padding && fills(out)) {
-      stack_.emplace_back(out);
-      form->call_twin(stack_);
-      return out;
-    }
+    if (out.defined() && !needs_padding && fills(out) && run_into(out)) return out;
     if (op.has(Operator::kIgnoresSelf)) {
       stack_.front() = at::empty(op.has(Operator::kFills) ? DimVector{1} : shape, dtype);
     } else if (call_.overload->in_place()) {
@@ -118,6 +116,15 @@ class SlabCall {
   }
 
  private:
+  bool run_into(const at::Tensor& out) {
+    const Overload* const form = out_form_of(*call_.overload);
+    if (form == nullptr || call_.default_dtype != c10::get_default_dtype_as_scalartype())
+      return false;
+    stack_.emplace_back(out);
+    form->call_twin(stack_);
+    return true;
+  }
+
   at::Tensor run() {
     call_.overload->call_twin(stack_);
     const at::Tensor result = std::move(stack_.front()).toTensor();
@@ -125,13 +132,12 @@ class SlabCall {
     return result.scalar_type() == dtype ? result : result.to(dtype);
   }
 
-  // Whether the operands broadcast to all of `out`, and surely give its dtype.
+  // Whether the operands broadcast to all of `out`.
   [[nodiscard]] bool fills(const at::Tensor& out) const {
     DimVector sizes;
     for (const int operand : operands_)
       sizes = at::infer_size_dimvector(sizes, stack_[operand].toTensor().sizes());
-    return sizes == out.sizes() && !call_.overload->op->has(Operator::kIgnoresSelf) &&
-           call_.default_dtype == c10::get_default_dtype_as_scalartype();
+    return sizes == out.sizes() && !call_.overload->op->has(Operator::kIgnoresSelf);
   }
 
   [[nodiscard]] bool has_whole_vectors(const at::Tensor& out) const {
@@ -240,10 +246,10 @@ class Slabs {
     } else if (!step.call()->overload->op->has(Operator::kMixes)) {
       value = SlabCall(step, member, values).map(shape_of(slab, &member.place), out);
     } else if (step.call()->program().reduced_numel() > 1) {
-      value =
-          SlabCall(step, member, values).reduce(shape_of(slab, nullptr), program_.reduced.count());
+      value = SlabCall(step, member, values)
+                  .reduce(shape_of(slab, nullptr), program_.reduced.count(), out);
     } else {
-      value = SlabCall(step, member, values).reduce(shape_of(slab, &member.place), 0);
+      value = SlabCall(step, member, values).reduce(shape_of(slab, &member.place), 0, out);
     }
     const size_t rank = order_.size() + 1;
     return std::cmp_equal(value.dim(), rank) ? value : value.view(DimVector(rank, 1));

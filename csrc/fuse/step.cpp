@@ -14,11 +14,11 @@ Step::~Step() {
 
 void Step::check_unchanged() const {
   input->check_unchanged(layout);
-  TORCH_CHECK(!expected_version || version.current_version() == *expected_version,
+  TORCH_CHECK(!input->hold || !version.has_moved(input->hold->storage),
               "one of the variables needed for gradient computation has been modified by an "
               "inplace operation: a fused function recomputes from a tensor of shape ",
               c10::IntArrayRef(layout.sizes),
-              ", which a custom operator has since written; pass it a clone()");
+              ", which a custom or compiled operator has since written; pass it a clone()");
 }
 
 uint64_t new_step_ids(size_t count) {

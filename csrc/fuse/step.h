@@ -51,9 +51,7 @@ struct Step {
   std::optional<Input> input;
   /// The pending storage that it is the value of, if any.
   c10::Storage storage;
-  /// That of the tensors that stand for it, and what it must still be in a reprise.
-  c10::VariableVersion version{c10::VariableVersion::DISABLED};
-  std::optional<uint32_t> expected_version;
+  Version version;
 
   // For the flush or demand under way.
   int index = -1;   ///< Among the steps at hand.

@@ -26,17 +26,6 @@ Registry*& registry() {
   return current;
 }
 
-// A storage that cannot be resized may have borrowed another's memory, as one from DLPack has.
-bool overlap(const c10::StorageImpl& a, const c10::StorageImpl& b) {
-  const auto start = [](const c10::StorageImpl& storage) {
-    // NOLINTNEXTLINE(*-const-cast): the getters that are const may raise
-    auto& unchecked = const_cast<c10::StorageImpl&>(storage);
-    return reinterpret_cast<uintptr_t>(unchecked._mutable_data_ptr_no_checks().get());
-  };
-  const auto bytes = a.sym_nbytes().maybe_as_int();
-  return &a == &b || (bytes && start(a) < start(b) + b.nbytes() && start(b) < start(a) + *bytes);
-}
-
 template <typename Storage>
 concept HasMaterializer = requires(Storage& storage) { storage.has_materializer(); };
 
@@ -104,10 +93,8 @@ void Tripwire::flush_debtors(const c10::StorageImpl* storage, const Debtor* exce
   };
   for (size_t flushed = 0; !all.empty;) {
     std::unique_lock lock(all.mutex);
-    if (storage == nullptr || !storage->resizable()) {
-      for (const auto& [guarded, wires] : all.wires) {
-        if (storage == nullptr || overlap(*storage, *guarded)) gather(wires);
-      }
+    if (storage == nullptr) {
+      for (const auto& entry : all.wires) gather(entry.second);
     } else if (const auto found = all.wires.find(storage); found != all.wires.end()) {
       gather(found->second);
     }

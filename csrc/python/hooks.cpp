@@ -11,7 +11,7 @@
 
 #include "dispatch/autocast.h"
 #include "dispatch/fusion_scope.h"
-#include "fuse/tripwire.h"
+#include "fuse/input.h"
 
 namespace tk::python {
 namespace {
@@ -75,24 +75,25 @@ bool is_for_vulkan(PyObject* self, PyObject* args, PyObject* kwargs) {
   return name != nullptr && PyUnicode_Check(name) && PyUnicode_Contains(name, kVulkan) == 1;
 }
 
-void trip(PyObject* written) {
-  if (THPVariable_Check(written)) Tripwire::trip(THPVariable_Unpack(written));
-  if (THPStorage_Check(written)) Tripwire::trip(THPStorage_Unpack(written).unsafeGetStorageImpl());
+c10::Storage storage_in(PyObject* object) {
+  if (THPVariable_Check(object)) return storage_of(THPVariable_Unpack(object));
+  return THPStorage_Check(object) ? THPStorage_Unpack(object) : c10::Storage();
 }
 
 }  // namespace
 
-void end_chains_at(const pybind11::object& callable, std::string reason, std::string_view writes) {
-  PyMethodDef& definition = definition_of(callable.ptr());
-  const bool takes_tuple = Py_IS_TYPE(callable.ptr(), &PyMethodDescr_Type) == 0;
-  add_hook(definition, [reason = std::move(reason), writes_own = writes == "its own",
-                        writes_any = writes == "any", takes_tuple](void* self, void* first, void*) {
+void end_chains_at(const pybind11::object& callable, std::string reason, Writes writes) {
+  const bool is_method = Py_IS_TYPE(callable.ptr(), &PyMethodDescr_Type) != 0;
+  add_hook(definition_of(callable.ptr()), [reason = std::move(reason), writes, is_method](
+                                              void* self, void* first, void*) {
     FusionScope::end_chain(reason);
-    if (writes_any) Tripwire::trip_all();
-    if (writes_own && Tripwire::any()) {
-      auto* const arguments = static_cast<PyObject*>(first);
-      if (!takes_tuple) trip(static_cast<PyObject*>(self));
-      if (takes_tuple && PyTuple_GET_SIZE(arguments) > 0) trip(PyTuple_GET_ITEM(arguments, 0));
+    if (writes == Writes::kAny) Tripwire::trip_all();
+    if (writes == Writes::kOwnForGood || (writes == Writes::kOwn && Tripwire::any())) {
+      auto* const object = static_cast<PyObject*>(is_method ? self : first);
+      if (!is_method && PyTuple_GET_SIZE(object) == 0) return std::nullopt;
+      const c10::Storage storage = storage_in(is_method ? object : PyTuple_GET_ITEM(object, 0));
+      if (writes == Writes::kOwnForGood) note_lent(storage);
+      Tripwire::trip(storage.unsafeGetStorageImpl());
     }
     return std::nullopt;
   });

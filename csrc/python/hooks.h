@@ -9,10 +9,12 @@
 
 namespace tk::python {
 
-/// Has it end its caller's fused chain before it runs. `reason` is for the log. `writes` is the
-/// memory that may be written after it: "none", "any", or "its own", which is that of the tensor or
-/// storage that is a method's `self`, or comes first in a function's tuple.
-void end_chains_at(const pybind11::object& callable, std::string reason, std::string_view writes);
+/// The memory that may be written after a function. Its own is that of the tensor or storage that
+/// is a method's `self`, or comes first in a function's tuple.
+enum class Writes : uint8_t { kNone, kOwn, kOwnForGood, kAny };
+
+/// Has it end its caller's fused chain before it runs. `reason` is for the log.
+void end_chains_at(const pybind11::object& callable, std::string reason, Writes writes);
 
 /// Has it drop the casts of Vulkan's autocast before it runs.
 void clear_autocast_cache_at(const pybind11::object& callable);

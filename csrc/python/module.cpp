@@ -105,6 +105,11 @@ PYBIND11_MODULE(_C, module) {
       // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 wants it by value
       [](std::exception_ptr error) { torch::translate_exception_to_python(error); });
   bind_fused_calls(module);
+  py::enum_<Writes>(module, "Writes")
+      .value("NONE", Writes::kNone)
+      .value("OWN", Writes::kOwn)
+      .value("OWN_FOR_GOOD", Writes::kOwnForGood)
+      .value("ANY", Writes::kAny);
   module.def("end_chains_at", end_chains_at);
   module.def("operator_names", operator_names);
   module.def("make_fast_call", make_fast_call);
