@@ -103,6 +103,7 @@ bench: build
 	$(BIN)/python benchmarks/overloads.py
 	$(BIN)/python benchmarks/transfers.py
 	$(BIN)/python benchmarks/interfaces.py
+	for device in $(or $(DEVICES),cpu); do $(BIN)/python benchmarks/fusion.py $$device || exit; done
 	cmake -S benchmarks/libtorch -B $(TK_BUILD_DIR)/bench -DCMAKE_PREFIX_PATH=$(CURDIR)/tkops
 	cmake --build $(TK_BUILD_DIR)/bench && $(TK_BUILD_DIR)/bench/time_calls
 

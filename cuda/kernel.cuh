@@ -5,6 +5,7 @@
 #define precise  // --fmad=false does its job
 #define HAS_INT64 1
 #define DISGUISED(number) number
+#define ADDEND(number) number
 #define INOUT(Type) Type&
 #define INOUT_ARRAY(Type, name, length) Type(&name)[length]
 

@@ -40,12 +40,21 @@ PRESERVE_DENORMALS(64);
 ROUND_TO_EVEN(64);
 #endif
 
-// Mesa 26's lavapipe takes a - a and a + -a for 0 whatever a is, and whatever these modes say. It
-// cannot see that this factor is 1.
+// No compiler can see that this factor is 1.
+#define TIMES_ONE(number) (number * Number(1u + gl_WorkGroupID.z))
+
+// Mesa 26's lavapipe takes a - a and a + -a for 0 whatever a is, and whatever these modes say.
 #if CANCELS_TERMS
-#define DISGUISED(number) (number * Number(1u + gl_WorkGroupID.z))
+#define DISGUISED(number) TIMES_ONE(number)
 #else
 #define DISGUISED(number) number
+#endif
+
+// Mesa merges an fma() with one in its addend that shares a factor, `precise` or not.
+#if FUSES_MULTIPLY_ADD
+#define ADDEND(number) number
+#else
+#define ADDEND(number) TIMES_ONE(number)
 #endif
 
 // Where subgroups may have several sizes, nothing ties them to the local index.

@@ -2,7 +2,7 @@
 // are in cuda/math.cuh and glsl/math.glsl.
 
 inline Number op_multiply_add(Number a, Number b, Number c) {
-  precise Number result = fma(a, b, c);
+  precise Number result = fma(a, b, ADDEND(c));
   return result;
 }
 

@@ -80,6 +80,13 @@ def test_sums_along_any_dims(function, device):
     check_fused(function, random((300, 300)).to(device), exact=False, rtol=1e-5, atol=1e-5)
 
 
+def test_multiply_adds_that_share_a_factor_round_apart(device):
+    def function(a, b):
+        return a.add(b, alpha=0.1).add(b, alpha=1e-4), a.addcmul(b, b).addcmul(b, a)
+
+    check_fused(function, *random((2, 4096)).to(device))
+
+
 def test_an_operator_outside_the_table_splits(device):
     explanation = check_fused(lambda x: (x * 2 + 1)[x > 0] * 3, random((50,)).to(device))
     assert explanation.splits == ["aten::index cannot be fused"]

@@ -178,6 +178,16 @@ def with_stale_view(fuse, x):
     return fuse(function)(x)
 
 
+def step_by_step(fuse, x):
+    def function(x):
+        state = x[:100] * 1
+        for row in range(1, 12):
+            state = (state + x.view(-1, 100)[row]).relu()
+        return state
+
+    fuse(function)(x).sum().backward()
+
+
 def checkpointed(reentrant):
     def program(fuse, x):
         inner = fuse(hardswish)
@@ -209,6 +219,7 @@ def with_own_function(fuse, x):
         saved_values,
         with_new_data,
         with_stale_view,
+        step_by_step,
         checkpointed(reentrant=False),
         checkpointed(reentrant=True),
         with_own_function,

@@ -125,7 +125,6 @@ def test_a_write_that_nothing_announces_gives_no_wrong_value(write, device):
         return y.tolist()[-1]
 
     threading.Thread(target=wait_and_write).start()
-    tkops.fuse(torch.neg)(torch.ones(1, requires_grad=True))  # from here on aten's writes are seen
     assert function() == 2
 
 

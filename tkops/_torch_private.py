@@ -342,6 +342,7 @@ def watch_loans() -> None:
 
 def end_chains_outside_dispatcher() -> None:
     """Have a fused chain run before anything that counts on its calls having been made."""
+    _C.watch_writes()
     for (reason, writes), owners in _CHAIN_ENDS.items():
         for owner, names in owners.items():
             with contextlib.suppress(AttributeError):

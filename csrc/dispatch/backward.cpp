@@ -6,10 +6,7 @@
 #include <torch/csrc/autograd/engine.h>
 #include <torch/csrc/autograd/functions/accumulate_grad.h>
 
-#include <thread>
-
 #include "dispatch/fusion_scope.h"
-#include "dispatch/writes.h"
 #include "fuse/deferred.h"
 #include "fuse/recording.h"
 #include "ops/tensors_in.h"
@@ -156,7 +153,6 @@ void fuse_backward(ArgumentList results, uint64_t first, bool across) {
   // may stay open after one, if the one before it was made here too.
   thread_local std::optional<uint64_t> latest;
   if (at::sequence_number::peek() == first || has_saving_hooks()) return;
-  if (across) watch_writes();
   for (const c10::IValue& value : results) {
     for_each_tensor(value, [&](const at::Tensor& result) {
       if (result.is_cpu() && !across) return;

@@ -25,7 +25,7 @@ class FusionScope {
   enum class Reach : uint8_t {
     kForward,   ///< Each gradient's formula is fused by itself.
     kBackward,  ///< A chain goes on across autograd's nodes, and recomputes rather than keeps. That
-                ///< needs the hooks of tkops/_torch_private.py.
+                ///< needs watch_writes(), and the hooks of tkops/_torch_private.py.
   };
 
   explicit FusionScope(Reach reach = Reach::kForward);

@@ -142,7 +142,10 @@ Grower::Grown Grower::grow(int index, Place place, bool forced) {
   reducers_ += reduces(step) ? 1 : 0;
   contracts_ |= reduces(step) && step.call()->contracts;
   Grown member = splice(index, *fitted);
-  if (!member && member.error().step < 0 && !forced) member.error().step = index;
+  if (member || forced) return member;
+  Obstacle& obstacle = member.error();
+  if (obstacle.step < 0) obstacle.step = index;
+  if (obstacle.reader < 0) obstacle.reader = index;
   return member;
 }
 

@@ -60,6 +60,7 @@ struct Obstacle {
 
   Kind kind = Kind::kMisfit;
   int step = -1;
+  int reader = -1;  ///< kPieces: the call that reads the step, unless that is an output.
   c10::SmallVector<Region, 0> pieces;
 };
 

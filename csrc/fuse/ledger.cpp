@@ -141,11 +141,11 @@ void Ledger::owe(StepPtr step) {
   debts_[key] = std::move(step);
 }
 
-bool Ledger::write(const at::Tensor& tensor, const StepPtr& step) {
+bool Ledger::write(const at::Tensor& tensor, const StepPtr& step, bool has_idle_object) {
   const StepPtr old = debt(storage_of(tensor));
   const int64_t offset = offset_of(tensor) - (old && old->is_update() ? start_of(*old) : 0);
   if (!nests(step->layout)) return false;
-  if (!old) return update(tensor, step);
+  if (!old) return update(tensor, step, has_idle_object);
   StepPtr value = step;
   const bool is_whole =
       offset == 0 && step->layout.dtype == old->layout.dtype &&
@@ -167,15 +167,13 @@ bool Ledger::write(const at::Tensor& tensor, const StepPtr& step) {
 
 // Memory may lag behind only if every tensor on it can be made to wait, and so is known: the one
 // that is written, and its base.
-bool Ledger::update(const at::Tensor& tensor, const StepPtr& step) {
+bool Ledger::update(const at::Tensor& tensor, const StepPtr& step, bool has_idle_object) {
   const c10::Storage& storage = storage_of(tensor);
   if (is_pending(storage) || !Input::is_held(tensor)) return false;
   const bool has_base = tensor.is_view() && storage.is_alias_of(storage_of(tensor._base()));
   const std::shared_ptr<Hold> held = hold(storage);
-  // A storage keeps its Python object, which matters only while the program has that too.
-  const bool has_object = storage.unsafeGetStorageImpl()->pyobj_slot()->has_unique_reference();
-  if (storage.use_count() != 2U + (has_base ? 1 : 0) + (has_object ? 1 : 0) || !make_wait(tensor) ||
-      (has_base && !make_wait(tensor._base())))
+  if (storage.use_count() != 2U + (has_base ? 1 : 0) + (has_idle_object ? 1 : 0) ||
+      !make_wait(tensor) || (has_base && !make_wait(tensor._base())))
     return false;
   step->input = Input::in(held, offset_of(tensor), step->layout);
   step->version = Version(tensor);

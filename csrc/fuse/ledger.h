@@ -30,7 +30,8 @@ class Ledger {
   void owe(StepPtr step);
 
   /// Makes a step, which has the tensor's layout, its values. Returns false if it cannot.
-  bool write(const at::Tensor& tensor, const StepPtr& step);
+  /// `has_idle_object` tells that the storage has a Python object which the program does not hold.
+  bool write(const at::Tensor& tensor, const StepPtr& step, bool has_idle_object);
 
   /// Strikes off a step that is in memory now, or is a reprise's, or has failed. One that is stored
   /// becomes an input, if it `is_read` any more.
@@ -51,7 +52,7 @@ class Ledger {
   std::shared_ptr<Hold> hold(const c10::Storage& storage);
   StepPtr add_input(Key key, Layout layout, c10::Device device, Input input);
   StepPtr replayed(const Step& kept);
-  bool update(const at::Tensor& tensor, const StepPtr& step);
+  bool update(const at::Tensor& tensor, const StepPtr& step, bool has_idle_object);
 
   std::weak_ptr<Debtor> debtor_;
   ska::flat_hash_map<Key, StepPtr> debts_;

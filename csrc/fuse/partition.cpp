@@ -16,6 +16,10 @@ namespace {
 // Each piece may take a launch. Beyond this many, the patched step is stored, and read as one.
 constexpr size_t kMaxPieces = 8;
 
+// Unless the edges come from this many calls, as in a sum of the gradients of slices. Storing the
+// sum so far then takes one tensor, where its terms would take one each.
+constexpr size_t kManyReaders = 4;
+
 Region whole(const Step& step) {
   if (step.call() == nullptr) return Region::of(step.layout);
   const Program& own = step.call()->program();
@@ -108,12 +112,16 @@ class Partitioner {
     Growers growers;
     std::vector<DimVector> shapes;
     int patched = -1;
+    std::set<int> readers;
     for (size_t next = 0; next < pieces.size();) {
       const Region piece = pieces[next];
       Grower alone(steps_, in_memory_, piece);
       if (auto written = alone.write(step, piece.place, target, shift); !written) {
         Obstacle& obstacle = written.error();
         if (obstacle.kind == Obstacle::Kind::kMisfit) obstacle.step = patched;
+        readers.insert(obstacle.reader);
+        if (pieces.size() == kMaxPieces && readers.size() >= kManyReaders && obstacle.reader >= 0)
+          obstacle.step = obstacle.reader;
         if (obstacle.kind != Obstacle::Kind::kPieces || pieces.size() == kMaxPieces)
           return std::unexpected(std::move(obstacle));
         patched = obstacle.step;

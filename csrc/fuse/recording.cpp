@@ -77,8 +77,11 @@ bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
     if (backend == nullptr) making.arguments.push_back(operand ? c10::IValue() : argument);
   }
   const std::optional<c10::Stream> stream = make_room(call->device);
+  bool has_idle_object = false;
   if (overload.in_place()) {
     const c10::Storage& written = storage_of(arguments.front().toTensor());
+    // This takes Python's lock.
+    has_idle_object = written.unsafeGetStorageImpl()->pyobj_slot()->has_unique_reference();
     if (reprise_of(written)) await(written);
     Tripwire::trip(written.unsafeGetStorageImpl(), /*except=*/this);
   }
@@ -86,7 +89,7 @@ bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
   auto added = [&] {
     const Lock lock(*this);
     if (stream) setting_.stream = stream;
-    return add(std::move(making), arguments);
+    return add(std::move(making), arguments, has_idle_object);
   }();
   if (!added) return refuse(added.error());
   overload.finish(stack, *added);
@@ -129,7 +132,8 @@ at::Tensor Recording::stand_in_for(const StepPtr& step) {
 }
 
 std::expected<Recording::Tensors, std::string_view> Recording::add(Step::Making making,
-                                                                   ArgumentList arguments) {
+                                                                   ArgumentList arguments,
+                                                                   bool has_idle_object) {
   const Call& call = *making.call;
   c10::SmallVector<Origin, 4> sources(arguments.size());
   int depth = 0;
@@ -165,7 +169,8 @@ std::expected<Recording::Tensors, std::string_view> Recording::add(Step::Making 
       continue;
     }
     const at::Tensor& written = results.emplace_back(arguments.front().toTensor());
-    if (!ledger_->write(written, step)) return std::unexpected("writes to a tensor");
+    if (!ledger_->write(written, step, has_idle_object))
+      return std::unexpected("writes to a tensor");
     too_deep_ |= ledger_->debt(storage_of(written))->depth > kMaxDepth;
     idle_ = false;
   }

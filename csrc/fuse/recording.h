@@ -64,7 +64,8 @@ class Recording final : public Debtor {
 
   // These need the lock.
   /// Gives the results, or else says why the call's steps cannot be added.
-  std::expected<Tensors, std::string_view> add(Step::Making making, ArgumentList arguments);
+  std::expected<Tensors, std::string_view> add(Step::Making making, ArgumentList arguments,
+                                               bool has_idle_object);
   at::Tensor stand_in_for(const StepPtr& step);
   /// With no `demanded` steps it is a flush.
   std::optional<Failure> compute(std::vector<StepPtr> demanded, const Reason& reason);

@@ -8,6 +8,7 @@
 #include "dispatch/autocast.h"
 #include "dispatch/fusion_scope.h"
 #include "dispatch/run.h"
+#include "dispatch/writes.h"
 #include "fuse/tripwire.h"
 #include "python/decomposer.h"
 #include "python/fast_call.h"
@@ -110,6 +111,7 @@ PYBIND11_MODULE(_C, module) {
       .value("OWN", Writes::kOwn)
       .value("OWN_FOR_GOOD", Writes::kOwnForGood)
       .value("ANY", Writes::kAny);
+  module.def("watch_writes", watch_writes);
   module.def("end_chains_at", end_chains_at);
   module.def("operator_names", operator_names);
   module.def("make_fast_call", make_fast_call);
