@@ -82,12 +82,6 @@ Version Version::frozen() const {
   return copy;
 }
 
-bool Version::has_moved(const c10::Storage& storage) const {
-  return count_ && counter_.current_version() != *count_ &&
-         (tensor_->expired() ||
-          tensor_->_unsafe_get_target()->unsafe_storage().is_alias_of(storage));
-}
-
 void note_lent(const c10::Storage& storage) {
   if (!storage) return;
   const std::scoped_lock lock(loans().mutex);

@@ -22,17 +22,20 @@ class Version {
   Version() = default;
   explicit Version(const at::Tensor& tensor)
       : counter_(tensor.unsafeGetTensorImpl()->version_counter()),
-        tensor_(tensor.getIntrusivePtr()) {}
+        tensor_(tensor.unsafeGetTensorImpl()) {}
 
   /// A copy that remembers the count as it is now.
   [[nodiscard]] Version frozen() const;
 
-  /// Since it was frozen, unless the tensor has been given other data than `storage`.
-  [[nodiscard]] bool has_moved(const c10::Storage& storage) const;
+  /// Since it was frozen.
+  [[nodiscard]] bool has_moved() const { return count_ && counter_.current_version() != *count_; }
+
+  /// It may be gone. Its writes are counted here even once it has been given other data.
+  [[nodiscard]] const c10::TensorImpl* tensor() const { return tensor_; }
 
  private:
   c10::VariableVersion counter_{c10::VariableVersion::DISABLED};
-  std::optional<c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>> tensor_;
+  const c10::TensorImpl* tensor_ = nullptr;
   std::optional<uint32_t> count_;
 };
 

@@ -83,7 +83,7 @@ bool Recording::record(const std::shared_ptr<Call>& call, c10::Stack& stack) {
     // This takes Python's lock.
     has_idle_object = written.unsafeGetStorageImpl()->pyobj_slot()->has_unique_reference();
     if (reprise_of(written)) await(written);
-    Tripwire::trip(written.unsafeGetStorageImpl(), /*except=*/this);
+    Tripwire::trip(arguments.front().toTensor(), /*except=*/this);
   }
 
   auto added = [&] {

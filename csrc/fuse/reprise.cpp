@@ -93,14 +93,11 @@ StepPtr thawed(const Step& step, Reprise::Copies& copies) {
   return copies[&step] = copy;
 }
 
-void gather_storages(const Step& step, std::vector<const Step*>& seen,
-                     std::vector<c10::StorageImpl*>& storages) {
-  if (std::ranges::contains(seen, &step)) return;
-  seen.push_back(&step);
-  if (step.input && step.input->hold)
-    storages.push_back(step.input->hold->storage.unsafeGetStorageImpl());
+void gather(const Step& step, std::vector<const Step*>& steps) {
+  if (std::ranges::contains(steps, &step)) return;
+  steps.push_back(&step);
   for (const Origin& source : step.sources) {
-    if (source.step) gather_storages(*source.step, seen, storages);
+    if (source.step) gather(*source.step, steps);
   }
 }
 
@@ -130,12 +127,15 @@ void Reprise::take_over(Step& step, const Setting& setting, Copies& copies) {
   reprise->setting_ = {.find_backend = setting.find_backend, .stream = setting.stream};
   reprise->storage_ = step.storage.getWeakStorageImpl();
   reprise->value_ = frozen(step, copies);
-  std::vector<const Step*> seen;
-  std::vector<c10::StorageImpl*> storages;
-  gather_storages(*reprise->value_, seen, storages);
+  std::vector<const Step*> steps;
+  gather(*reprise->value_, steps);
   const std::scoped_lock lock(reprise->mutex_);
-  for (c10::StorageImpl* storage : storages)
-    reprise->tripwires_.push_back(std::make_unique<Tripwire>(storage, reprise));
+  for (const Step* leaf : steps) {
+    if (!leaf->input || !leaf->input->hold) continue;
+    reprise->tripwires_.emplace_back(leaf->input->hold->storage.unsafeGetStorageImpl(), reprise);
+    if (leaf->version.tensor() != nullptr)
+      reprise->tripwires_.emplace_back(leaf->version.tensor(), reprise);
+  }
   hand_to(step.storage, reprise);
 }
 

@@ -2,6 +2,7 @@
 
 #include <c10/util/flat_hash_map.h>
 
+#include <list>
 #include <mutex>
 
 #include "fuse/compute.h"
@@ -33,7 +34,7 @@ class Reprise final : public Debtor {
   Setting setting_;
   std::optional<c10::weak_intrusive_ptr<c10::StorageImpl>> storage_;
   StepPtr value_;
-  std::vector<std::unique_ptr<Tripwire>> tripwires_;  // of storages that `value_` holds
+  std::list<Tripwire> tripwires_;  // of the leaves, whose storages `value_` holds
 };
 
 /// Goes through the steps of a cone that only autograd holds, in order, and returns those that had

@@ -34,27 +34,6 @@ at::Tensor tensor_at(const void* address, const Layout& layout) {
   return tensor;
 }
 
-// The overload that takes the same arguments, and then a tensor to write to.
-const Overload* out_form_of(const Overload& overload) {
-  static const auto kForms = [] {
-    const auto is_alike = [](const c10::Argument& a, const c10::Argument& b) {
-      return a.name() == b.name() && *a.type() == *b.type();
-    };
-    std::vector<const Overload*> forms(overloads().size());
-    for (const Overload& out : overloads() | std::views::filter(&Overload::has_out)) {
-      for (const Overload& other : overloads()) {
-        if (other.op == out.op && !other.has_out() &&
-            std::ranges::equal(other.twin.schema().arguments(),
-                               out.twin.schema().arguments() | std::views::take(out.arity - 1),
-                               is_alike))
-          forms[&other - overloads().data()] = &out;
-      }
-    }
-    return forms;
-  }();
-  return kForms[&overload - overloads().data()];
-}
-
 // One call of a member's operator.
 class SlabCall {
  public:
@@ -117,11 +96,10 @@ class SlabCall {
 
  private:
   bool run_into(const at::Tensor& out) {
-    const Overload* const form = out_form_of(*call_.overload);
-    if (form == nullptr || call_.default_dtype != c10::get_default_dtype_as_scalartype())
-      return false;
+    const auto& form = call_.overload->out_twin;
+    if (!form || call_.default_dtype != c10::get_default_dtype_as_scalartype()) return false;
     stack_.emplace_back(out);
-    form->call_twin(stack_);
+    form->callBoxed(stack_);
     return true;
   }
 

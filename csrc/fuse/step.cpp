@@ -14,7 +14,7 @@ Step::~Step() {
 
 void Step::check_unchanged() const {
   input->check_unchanged(layout);
-  TORCH_CHECK(!input->hold || !version.has_moved(input->hold->storage),
+  TORCH_CHECK(!version.has_moved(),
               "one of the variables needed for gradient computation has been modified by an "
               "inplace operation: a fused function recomputes from a tensor of shape ",
               c10::IntArrayRef(layout.sizes),

@@ -12,7 +12,7 @@ namespace {
 // Under its lock no other is taken.
 struct Registry {
   std::mutex mutex;
-  ska::flat_hash_map<const c10::StorageImpl*, c10::SmallVector<Tripwire*, 2>> wires;
+  ska::flat_hash_map<const void*, c10::SmallVector<Tripwire*, 2>> wires;
   std::atomic<bool> empty = true;
   std::atomic<int> writers = 0;
 };
@@ -48,11 +48,17 @@ void unhook([[maybe_unused]] auto& storage) {
 }  // namespace
 
 Tripwire::Tripwire(c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor)
-    : storage_(storage), debtor_(std::move(debtor)) {
+    : Tripwire(storage, storage, std::move(debtor)) {}
+
+Tripwire::Tripwire(const c10::TensorImpl* tensor, std::weak_ptr<Debtor> debtor)
+    : Tripwire(tensor, nullptr, std::move(debtor)) {}
+
+Tripwire::Tripwire(const void* guarded, c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor)
+    : guarded_(guarded), storage_(storage), debtor_(std::move(debtor)) {
   Registry& all = *registry();
   const std::scoped_lock lock(all.mutex);
-  hooked_ = hook(*storage);  // NOLINT(*-prefer-member-initializer): it needs the lock
-  all.wires[storage].push_back(this);
+  if (storage != nullptr) hooked_ = hook(*storage);
+  all.wires[guarded].push_back(this);
   all.empty = false;
 }
 
@@ -60,17 +66,15 @@ Tripwire::~Tripwire() {
   set_writes(false);
   Registry& all = *registry();
   const std::scoped_lock lock(all.mutex);
-  const auto found = all.wires.find(storage_);
+  const auto found = all.wires.find(guarded_);
   if (found == all.wires.end()) return;
   auto& wires = found->second;
   wires.erase(std::ranges::remove(wires, this).begin(), wires.end());
-  if (!wires.empty()) {
-    wires.front()->hooked_ |= hooked_;
-    return;
-  }
-  all.wires.erase(found);
+  auto* const heir = std::ranges::find(wires, storage_, &Tripwire::storage_);
+  if (hooked_ && heir != wires.end()) (*heir)->hooked_ = true;
+  if (hooked_ && heir == wires.end()) unhook(*storage_);
+  if (wires.empty()) all.wires.erase(found);
   all.empty = all.wires.empty();
-  if (hooked_) unhook(*storage_);
 }
 
 void Tripwire::set_writes(bool writes) {
@@ -82,7 +86,7 @@ void Tripwire::set_writes(bool writes) {
 }
 
 // A recording's flush may leave reprises that read the storage, so it looks again after each.
-void Tripwire::flush_debtors(const c10::StorageImpl* storage, const Debtor* except) {
+void Tripwire::flush_debtors(const void* guarded, const Debtor* except) {
   Registry& all = *registry();
   std::vector<std::shared_ptr<Debtor>> debtors;
   const auto gather = [&](std::span<Tripwire* const> wires) {
@@ -93,9 +97,9 @@ void Tripwire::flush_debtors(const c10::StorageImpl* storage, const Debtor* exce
   };
   for (size_t flushed = 0; !all.empty;) {
     std::unique_lock lock(all.mutex);
-    if (storage == nullptr) {
+    if (guarded == nullptr) {
       for (const auto& entry : all.wires) gather(entry.second);
-    } else if (const auto found = all.wires.find(storage); found != all.wires.end()) {
+    } else if (const auto found = all.wires.find(guarded); found != all.wires.end()) {
       gather(found->second);
     }
     lock.unlock();
@@ -107,12 +111,15 @@ void Tripwire::flush_debtors(const c10::StorageImpl* storage, const Debtor* exce
   }
 }
 
-void Tripwire::trip(c10::StorageImpl* storage, const Debtor* except) {
-  if (storage != nullptr && any()) flush_debtors(storage, except);
+void Tripwire::trip(c10::StorageImpl* storage) {
+  if (storage != nullptr) flush_debtors(storage, nullptr);
 }
 
-void Tripwire::trip(const at::Tensor& written) {
-  trip(written.unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl());
+void Tripwire::trip(const at::Tensor& written, const Debtor* except) {
+  const c10::TensorImpl* const tensor = written.unsafeGetTensorImpl();
+  if (!any() || !tensor->unsafe_storage()) return;
+  flush_debtors(tensor->unsafe_storage().unsafeGetStorageImpl(), except);
+  flush_debtors(tensor, except);
 }
 
 void Tripwire::trip_all() { flush_debtors(nullptr, nullptr); }

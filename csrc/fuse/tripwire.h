@@ -18,6 +18,8 @@ namespace tk {
 class Tripwire {
  public:
   Tripwire(c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor);
+  /// For the writes to one tensor, whatever its storage. This one need not outlive it.
+  Tripwire(const c10::TensorImpl* tensor, std::weak_ptr<Debtor> debtor);
   Tripwire(const Tripwire&) = delete;
   Tripwire& operator=(const Tripwire&) = delete;
   ~Tripwire();
@@ -28,8 +30,8 @@ class Tripwire {
 
   /// Flushes the debtors of a storage that is about to be written, but for `except`. Call it with
   /// no debtor's lock held.
-  static void trip(c10::StorageImpl* storage, const Debtor* except = nullptr);
-  static void trip(const at::Tensor& written);
+  static void trip(c10::StorageImpl* storage);
+  static void trip(const at::Tensor& written, const Debtor* except = nullptr);
   static void trip_all();
 
   static bool any();
@@ -38,10 +40,13 @@ class Tripwire {
   static std::shared_ptr<Debtor> writer_of(const c10::StorageImpl* storage);
 
  private:
-  /// Of one storage, or of all if it is null.
-  static void flush_debtors(const c10::StorageImpl* storage, const Debtor* except);
+  Tripwire(const void* guarded, c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor);
 
-  c10::StorageImpl* storage_;
+  /// Of one storage or tensor, or of all if it is null.
+  static void flush_debtors(const void* guarded, const Debtor* except);
+
+  const void* guarded_;
+  c10::StorageImpl* storage_;  // null if a tensor is guarded
   std::weak_ptr<Debtor> debtor_;
   bool writes_ = false;
   bool hooked_ = false;  // the storage's materializer is ours

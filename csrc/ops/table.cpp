@@ -43,7 +43,22 @@ Overload make_overload(const Operator& op, const std::string& name,
   return overload;
 }
 
+void pair_with_out_forms(std::span<Overload> overloads) {
+  const auto is_alike = [](const c10::Argument& a, const c10::Argument& b) {
+    return a.name() == b.name() && *a.type() == *b.type();
+  };
+  for (const Overload& out : overloads) {
+    if (!out.has_out() || out.tensor_twin) continue;
+    const auto inputs = std::span(out.twin.schema().arguments()).first(out.arity - 1);
+    for (Overload& other : overloads) {
+      if (!other.has_out() && std::ranges::equal(other.twin.schema().arguments(), inputs, is_alike))
+        other.out_twin = out.twin;
+    }
+  }
+}
+
 void add_overloads(const Operator& op, std::vector<Overload>& found) {
+  const size_t first = found.size();
   for (const auto split : std::views::split(op.overloads, ' ')) {
     const std::string_view word(split.begin(), split.end());
     const size_t before = found.size();
@@ -53,6 +68,7 @@ void add_overloads(const Operator& op, std::vector<Overload>& found) {
     }
     TORCH_INTERNAL_ASSERT(found.size() > before, "aten has no ", op.name, ".", word);
   }
+  pair_with_out_forms(std::span(found).subspan(first));
 }
 
 std::vector<Overload> find_overloads() {

@@ -71,6 +71,8 @@ struct Overload {
   std::bitset<32> scalars;  ///< The arguments that the schema calls Scalar.
   /// The same overload with a tensor for a number, where aten's own takes a detour through a copy.
   std::optional<c10::OperatorHandle> tensor_twin;
+  /// The one that takes the same arguments, and then a tensor to write to.
+  std::optional<c10::OperatorHandle> out_twin;
 
   [[nodiscard]] bool in_place() const { return written == 0; }
   [[nodiscard]] bool has_out() const { return written > 0; }
