@@ -41,11 +41,11 @@ def test_schemas_are_listed_by_name():
 def test_the_functions_that_end_a_chain_exist_and_can_be_hooked():
     _torch_private.end_chains_outside_dispatcher()
     missing = set()
-    for owners in _torch_private._CHAIN_ENDS.values():
+    for (_, writes), owners in _torch_private._CHAIN_ENDS.items():
         for owner, names in owners.items():
             for name in names.split():
                 try:
-                    _C.end_chains_at(vars(pkgutil.resolve_name(owner))[name], name)
+                    _C.end_chains_at(vars(pkgutil.resolve_name(owner))[name], name, writes)
                 except (AttributeError, KeyError):
                     missing.add((owner, name))
     of_later_versions = {"capture_end_pre", "start_joinable_thread", "_swap_data_ptr_"}

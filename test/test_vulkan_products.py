@@ -104,7 +104,7 @@ class TestFused:
         shapes = [3, 20, 32], [48, 32], [48], [3, 20, 48]
         agrees(tkops.fuse(layer), *shapes)
         explained = tkops.fuse(layer).explain(*(exact(shape).to("vulkan") for shape in shapes))
-        assert explained.lines == ("kernel: linear, relu, mul, add",)
+        assert (explained.groups, explained.launches) == ([["linear", "relu", "mul", "add"]], 1)
 
     @pytest.mark.parametrize(
         "chain",

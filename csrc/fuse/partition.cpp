@@ -1,6 +1,6 @@
 // Each step that must be in memory gets a cluster, after those that it loads, unless one that comes
-// earlier can write it too. The cuts, which are further steps that must be, are found in an earlier
-// attempt: by the cost model, or where a cluster grows too large.
+// earlier can write it too. The cuts are further steps that must be. The cost model finds some in
+// an earlier attempt. Each attempt adds its own where a cluster grows too large.
 
 #include "fuse/partition.h"
 
@@ -41,9 +41,10 @@ bool lie_alike(const Step& a, const Step& b) {
 
 class Partitioner {
  public:
-  Partitioner(Steps steps, std::vector<bool>& cuts, Partition& made)
+  Partitioner(Steps steps, const std::vector<bool>& cuts, Partition& made)
       : steps_(steps), cuts_(cuts), made_(made), in_memory_(cuts) {
     made.clusters.clear();
+    made.reached_limit = false;
     for (const StepPtr& step : steps) {
       stored_.push_back(step->is_input() || step->kind == Step::Kind::kBlank);
       if (step->is_input()) in_memory_[step->index] = true;
@@ -201,7 +202,7 @@ class Partitioner {
   }
 
   Steps steps_;
-  std::vector<bool>& cuts_;
+  std::vector<bool> cuts_;
   Partition& made_;
   std::vector<bool> in_memory_;  // or to be
   std::vector<bool> begun_ = std::vector<bool>(steps_.size());
