@@ -33,9 +33,11 @@ def speedups(chain: Chain, size: int, device: str) -> dict[str, float]:
     if device == "cuda":
         torch.compiler.reset()
         peers["torch.compile"] = torch.compile(chain.function, dynamic=False)
-    inputs, figures = chain.inputs(size, device), {}
+    functions: list[Callable[..., Any]] = [tkops.fuse(chain.function), *peers.values()]
+    inputs = chain.inputs(size, device)
+    figures: dict[str, float] = {}
     for title, way in (("Forward", forward), ("With backward", both_ways)):
-        runs = [way(function, inputs) for function in (tkops.fuse(chain.function), *peers.values())]
+        runs = [way(function, inputs) for function in functions]
         turns = [[clock.wall_time(run, device, rounds=3) for run in runs] for _ in range(TURNS)]
         fused, *others = map(min, zip(*turns, strict=True))
         figures |= {

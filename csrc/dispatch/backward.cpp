@@ -36,8 +36,9 @@ class Pass {
     return pass;
   }
 
-  void end_chain() noexcept {
+  void end_chain(const std::optional<c10::Stream>& stream) noexcept {
     try {
+      const c10::OptionalStreamGuard guard(stream);
       recording_->flush();
     } catch (const std::exception&) {
       failure_ = std::current_exception();
@@ -66,9 +67,7 @@ struct NodeTask final : c10::DebugInfoBase {
   NodeTask& operator=(const NodeTask&) = delete;
   ~NodeTask() override {
     deny_storage(false);
-    if (goes_on) return;
-    const c10::OptionalStreamGuard guard(stream);
-    pass->end_chain();
+    if (!goes_on) pass->end_chain(stream);
   }
 
   static constexpr c10::DebugInfoKind kKind = c10::DebugInfoKind::TEST_INFO_2;

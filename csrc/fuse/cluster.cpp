@@ -66,6 +66,22 @@ std::optional<DimMask> rows_within(Grid& grid, const Program& own, const DimVect
 
 bool reduces(const Step& step) { return step.call()->program().reduced_numel() > 1; }
 
+int constants_of(Steps steps) {
+  size_t count = 0;
+  for (const StepPtr& step : steps) count += step->making.constants.size();
+  return static_cast<int>(count);
+}
+
+// Of the step's call, if it is among `steps`.
+std::optional<int> result_of(const Step& step, int number, Steps steps) {
+  if (number == step.making.number) return step.index;
+  const auto found = std::ranges::find_if(steps, [&](const StepPtr& other) {
+    return other->call() != nullptr && other->call_id() == step.call_id() &&
+           other->making.number == number;
+  });
+  return found != steps.end() ? std::optional((*found)->index) : std::nullopt;
+}
+
 }  // namespace
 
 int64_t Cluster::count(const Place& place) const {
@@ -126,10 +142,9 @@ Grower::Grown Grower::grow(int index, Place place, bool forced) {
   }
   const Step& step = *steps_[index];
   if (step.kind == Step::Kind::kBlank) {
-    int zero = 0;
-    for (const StepPtr& other : steps_) zero += static_cast<int>(other->making.constants.size());
-    const int node = cluster_.program.add(
-        {.kind = Node::Kind::kConstant, .dtype = step.layout.dtype, .constant = zero});
+    const int node = cluster_.program.add({.kind = Node::Kind::kConstant,
+                                           .dtype = step.layout.dtype,
+                                           .constant = constants_of(steps_)});
     return add({.step = index, .place = std::move(place), .incidental = true, .node = node});
   }
   if ((*in_memory_)[index] && !forced) return load(index, std::move(place));
@@ -220,15 +235,7 @@ std::optional<Grower::Fit> Grower::fit(const Step& step, const Place& place) con
 Grower::Grown Grower::splice(int index, const Fit& fit) {
   const Step& step = *steps_[index];
   const auto leave = c10::make_scope_exit([this, depth = depth_++] { depth_ = depth; });
-  const auto result = [&](int number) {
-    return std::ranges::find_if(steps_, [&](const StepPtr& other) {
-      return other->call() == step.call() && other->making.number == number &&
-             other->call_id() == step.call_id();
-    });
-  };
-  int first_constant = 0;
-  for (const StepPtr& earlier : steps_.first(index))
-    first_constant += static_cast<int>(earlier->making.constants.size());
+  const int first_constant = constants_of(steps_.first(index));
 
   const size_t members_before = cluster_.members.size();
   Member made;
@@ -240,10 +247,9 @@ Grower::Grown Grower::splice(int index, const Fit& fit) {
     if (node.kind == Node::Kind::kConstant) node.constant += first_constant;
     if (node.kind == Node::Kind::kOutput) {
       const int number = node.operand.buffer - static_cast<int>(step.sources.size());
-      const auto other = number == step.making.number ? steps_.begin() + index : result(number);
       renumbered.push_back(node.arguments.front());
-      if (other != steps_.end())
-        results.push_back({.step = (*other)->index, .place = *place, .node = renumbered.back()});
+      if (const auto other = result_of(step, number, steps_))
+        results.push_back({.step = *other, .place = *place, .node = renumbered.back()});
       ++place;
     } else if (node.is_source()) {
       const Grown source = splice_source(step, std::move(node), *place++, made);

@@ -60,7 +60,7 @@ Unions parts_of(Steps cone) {
 }  // namespace
 
 Cone::Cone(std::vector<StepPtr> tips) {
-  steps_.reserve(tips.size() + kSmallCone / 2);
+  steps_.reserve(tips.size() + (kSmallCone / 2));
   const auto meet = [&](const StepPtr& step) {
     if (std::exchange(step->index, 0) < 0) steps_.push_back(step);
   };

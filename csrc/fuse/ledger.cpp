@@ -214,7 +214,7 @@ void Ledger::settle(const StepPtr& step, bool is_read) {
     step->siblings.clear();
     inputs_[held->storage.unsafeGetStorageImpl()].push_back(step);
   }
-  Graveyard::bury(std::move(held));
+  Graveyard::bury(held);
 }
 
 void Ledger::sweep() {

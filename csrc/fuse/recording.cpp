@@ -34,6 +34,21 @@ bool is_read_later(const StepPtr& step) {
   return step.use_count() > step->readers + 1 + (is_debt(*step) ? 1 : 0);
 }
 
+// Whatever is computed on the way and needed again is stored too, so that nothing runs twice. Gives
+// the steps that only autograd needs, if they are to be left for reprises.
+std::vector<Step*> want_needed(Steps cone, bool keeps_reprises) {
+  std::vector<Step*> saved;
+  for (const StepPtr& step : cone) {
+    if (step->is_input()) continue;
+    const Holder holder = Ledger::holder_of(*step);
+    const bool is_free = step->depth == 0 && cost_of(*step) == 0;
+    step->wanted |= holder == Holder::kAnyone || (holder == Holder::kAutograd && !keeps_reprises) ||
+                    (is_read_later(step) && !is_free);
+    if (holder == Holder::kAutograd && !step->wanted) saved.push_back(step.get());
+  }
+  return saved;
+}
+
 }  // namespace
 
 class Recording::Lock {
@@ -159,8 +174,10 @@ std::expected<Recording::Tensors, std::string_view> Recording::add(Step::Making 
     const StepPtr& step = steps.emplace_back(std::make_shared<Step>(
         Step::Kind::kCall, Layout{result.dtype, result.sizes, result.strides}, call.device,
         first_id + results.size()));
-    const bool is_last = &result == &call.results.back();
-    step->making = is_last ? std::move(making) : making;
+    step->making.call = making.call;
+    step->making.constants = making.constants;
+    step->making.arguments.swap(
+        making.arguments);  // the CPU defers no call that has several results
     step->making.number = static_cast<int>(results.size());
     step->sources = sources;
     step->depth = depth;
@@ -212,12 +229,13 @@ void Recording::demand(ArgumentList arguments, const Reason& reason) {
 
 void Recording::relieve() {
   if (idle_) return;
-  if (const Lock lock(*this); ledger_->debt_count() > kCallsPerSweep && unswept_++ != 0) return;
   {
     const Lock lock(*this);
+    if (++unrelieved_ * kCallsPerSweep < ledger_->debt_count()) return;
+    unrelieved_ = 0;
     ledger_->sweep();
+    if (ledger_->excess_bytes() <= kMaxExcessBytes) return;
   }
-  if (const Lock lock(*this); ledger_->excess_bytes() <= kMaxExcessBytes) return;
   flush("the chain's inputs take more memory than its results");
 }
 
@@ -253,17 +271,7 @@ std::optional<Failure> Recording::compute(std::vector<StepPtr> demanded, const R
     return compute({}, reason);
   }
 
-  // Whatever is computed on the way and needed again is stored too, so that nothing runs twice.
-  std::vector<Step*> saved;
-  for (const StepPtr& step : cone->steps()) {
-    if (step->is_input()) continue;
-    const Holder holder = Ledger::holder_of(*step);
-    const bool is_free =
-        step->kind == Step::Kind::kBlank || (step->depth == 0 && cost_of(*step) == 0);
-    step->wanted |= holder == Holder::kAnyone || (holder == Holder::kAutograd && !keeps_reprises) ||
-                    (is_read_later(step) && !is_free);
-    if (holder == Holder::kAutograd && !step->wanted) saved.push_back(step.get());
-  }
+  const std::vector<Step*> saved = want_needed(cone->steps(), keeps_reprises);
   const std::vector<Step*> reprises = choose_reprises(saved, is_flush && reason.text.empty());
 
   const size_t logged = logs() ? setting_.log->size() : 0;
@@ -273,20 +281,7 @@ std::optional<Failure> Recording::compute(std::vector<StepPtr> demanded, const R
         {.split = c10::str(reason.subject, reason.subject.empty() ? "" : " ", reason.text)});
   }
 
-  for (const StepPtr& step : cone->steps()) {
-    if (step->stored) {
-      ledger_->settle(step, /*is_read=*/!is_flush || !reprises.empty());
-    } else if (failure && is_flush && is_debt(*step)) {
-      step->is_update() ? void(untold_ = failure) : poison(step->storage, failure->message);
-      ledger_->settle(step, /*is_read=*/false);
-    }
-  }
-  Reprise::Copies copies;
-  for (const StepPtr& step : cone->steps()) {
-    if (failure || !std::ranges::contains(reprises, step.get())) continue;
-    Reprise::take_over(*step, setting_, copies);
-    ledger_->settle(step, /*is_read=*/false);
-  }
+  settle(cone->steps(), reprises, is_flush, failure);
   cone.reset();
   ledger_->sweep();
   if (ledger_->debt_count() == 0) {
@@ -295,6 +290,24 @@ std::optional<Failure> Recording::compute(std::vector<StepPtr> demanded, const R
     idle_ = !untold_;
   }
   return failure;
+}
+
+void Recording::settle(Steps cone, std::span<Step* const> reprises, bool is_flush,
+                       const std::optional<Failure>& failure) {
+  for (const StepPtr& step : cone) {
+    if (step->stored) {
+      ledger_->settle(step, /*is_read=*/!is_flush || !reprises.empty());
+    } else if (failure && is_flush && is_debt(*step)) {
+      step->is_update() ? void(untold_ = failure) : poison(step->storage, failure->message);
+      ledger_->settle(step, /*is_read=*/false);
+    }
+  }
+  Reprise::Copies copies;
+  for (const StepPtr& step : cone) {
+    if (failure || !std::ranges::contains(reprises, step.get())) continue;
+    Reprise::take_over(*step, setting_, copies);
+    ledger_->settle(step, /*is_read=*/false);
+  }
 }
 
 Log* Recording::log_to(Log* log) {

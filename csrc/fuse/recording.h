@@ -69,6 +69,9 @@ class Recording final : public Debtor {
   at::Tensor stand_in_for(const StepPtr& step);
   /// With no `demanded` steps it is a flush.
   std::optional<Failure> compute(std::vector<StepPtr> demanded, const Reason& reason);
+  /// Hands each step of a cone that has been computed to its tensors, or to a reprise.
+  void settle(Steps cone, std::span<Step* const> reprises, bool is_flush,
+              const std::optional<Failure>& failure);
 
   std::weak_ptr<Debtor> self_;
   std::mutex mutex_;
@@ -76,7 +79,8 @@ class Recording final : public Debtor {
   Setting setting_;
   std::atomic<bool> idle_ = true;
   bool too_deep_ = false;
-  size_t unswept_ = 0;  // calls since the last sweep
+  size_t unswept_ = 0;     // calls since the last sweep
+  size_t unrelieved_ = 0;  // operators outside since relieve() last looked
   // Of an update, in a flush whose caller was not told. Its tensor has the old values, unpoisoned.
   std::optional<Failure> untold_;
 };

@@ -69,7 +69,7 @@ int64_t bytes_kept_by(const Step& leaf, bool at_end) {
 
 StepPtr frozen(const Step& step, Reprise::Copies& copies) {
   if (const auto known = copies.find(&step); known != copies.end()) return known->second;
-  StepPtr copy = copy_of(step);
+  const StepPtr copy = copy_of(step);
   for (const Origin& source : step.sources)
     copy->sources.push_back({source.step ? frozen(*source.step, copies) : nullptr, source.offset});
   if (step.is_input()) {
@@ -85,7 +85,7 @@ StepPtr frozen(const Step& step, Reprise::Copies& copies) {
 // A copy that can be computed.
 StepPtr thawed(const Step& step, Reprise::Copies& copies) {
   if (const auto known = copies.find(&step); known != copies.end()) return known->second;
-  StepPtr copy = copy_of(step);
+  const StepPtr copy = copy_of(step);
   for (const Origin& source : step.sources)
     copy->sources.push_back({source.step ? thawed(*source.step, copies) : nullptr, source.offset});
   if (step.is_input()) step.check_unchanged();

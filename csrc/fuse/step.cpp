@@ -9,7 +9,7 @@ thread_local Graveyard* open_graveyard = nullptr;
 
 Step::~Step() {
   Graveyard::bury(std::move(storage));
-  if (input) Graveyard::bury(std::move(input->hold));
+  if (input) Graveyard::bury(input->hold);
 }
 
 void Step::check_unchanged() const {
@@ -41,7 +41,7 @@ void Graveyard::bury(c10::Storage storage) {
   if (storage && open_graveyard != nullptr) open_graveyard->storages_.push_back(std::move(storage));
 }
 
-void Graveyard::bury(std::shared_ptr<Hold> hold) {
+void Graveyard::bury(const std::shared_ptr<Hold>& hold) {
   if (hold.use_count() == 1 && open_graveyard != nullptr) bury(std::move(hold->storage));
 }
 

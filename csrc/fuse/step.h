@@ -93,7 +93,8 @@ class Graveyard {
   ~Graveyard();
 
   static void bury(c10::Storage storage);
-  static void bury(std::shared_ptr<Hold> hold);
+  /// Takes its storage, if this is the last reference to it.
+  static void bury(const std::shared_ptr<Hold>& hold);
 
  private:
   Graveyard* outer_;
