@@ -16,7 +16,7 @@ import tkops
 
 SIZES = {"4 KiB": 4 << 10, "256 KiB": 256 << 10, "4 MiB": 4 << 20, "48 MiB": 48 << 20}
 # The peers take turns, so that a change in the machine's load meets them all.
-TURNS = 3
+TURNS = 9
 
 
 def forward(function: Callable[..., Any], inputs: list[torch.Tensor]) -> Callable[[], Any]:
@@ -38,7 +38,7 @@ def speedups(chain: Chain, size: int, device: str) -> dict[str, float]:
     figures: dict[str, float] = {}
     for title, way in (("Forward", forward), ("With backward", both_ways)):
         runs = [way(function, inputs) for function in functions]
-        turns = [[clock.wall_time(run, device, rounds=3) for run in runs] for _ in range(TURNS)]
+        turns = [[clock.wall_time(run, device, rounds=1) for run in runs] for _ in range(TURNS)]
         fused, *others = map(min, zip(*turns, strict=True))
         figures |= {
             f"{title}, {peer}": time / fused for peer, time in zip(peers, others, strict=True)

@@ -21,8 +21,7 @@ class Version {
  public:
   Version() = default;
   explicit Version(const at::Tensor& tensor)
-      : counter_(tensor.unsafeGetTensorImpl()->version_counter()),
-        tensor_(tensor.unsafeGetTensorImpl()) {}
+      : counter_(tensor.unsafeGetTensorImpl()->version_counter()) {}
 
   /// A copy that remembers the count as it is now.
   [[nodiscard]] Version frozen() const;
@@ -30,12 +29,10 @@ class Version {
   /// Since it was frozen.
   [[nodiscard]] bool has_moved() const { return count_ && counter_.current_version() != *count_; }
 
-  /// It may be gone. Its writes are counted here even once it has been given other data.
-  [[nodiscard]] const c10::TensorImpl* tensor() const { return tensor_; }
+  [[nodiscard]] const c10::VariableVersion& counter() const { return counter_; }
 
  private:
   c10::VariableVersion counter_{c10::VariableVersion::DISABLED};
-  const c10::TensorImpl* tensor_ = nullptr;
   std::optional<uint32_t> count_;
 };
 

@@ -133,8 +133,7 @@ void Reprise::take_over(Step& step, const Setting& setting, Copies& copies) {
   for (const Step* leaf : steps) {
     if (!leaf->input || !leaf->input->hold) continue;
     reprise->tripwires_.emplace_back(leaf->input->hold->storage.unsafeGetStorageImpl(), reprise);
-    if (leaf->version.tensor() != nullptr)
-      reprise->tripwires_.emplace_back(leaf->version.tensor(), reprise);
+    reprise->tripwires_.emplace_back(leaf->version.counter(), reprise);
   }
   hand_to(step.storage, reprise);
 }

@@ -4,6 +4,7 @@
 #include <c10/util/flat_hash_map.h>
 #include <pthread.h>
 
+#include <cstring>
 #include <mutex>
 
 namespace tk {
@@ -24,6 +25,14 @@ Registry*& registry() {
     return new Registry;
   }();
   return current;
+}
+
+// The count that its copies share, which is all that it holds. Null for an inference tensor's.
+const void* identity_of(const c10::VariableVersion& counter) {
+  static_assert(sizeof counter == sizeof(void*));
+  const void* identity = nullptr;
+  std::memcpy(static_cast<void*>(&identity), static_cast<const void*>(&counter), sizeof identity);
+  return identity;
 }
 
 template <typename Storage>
@@ -50,8 +59,8 @@ void unhook([[maybe_unused]] auto& storage) {
 Tripwire::Tripwire(c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor)
     : Tripwire(storage, storage, std::move(debtor)) {}
 
-Tripwire::Tripwire(const c10::TensorImpl* tensor, std::weak_ptr<Debtor> debtor)
-    : Tripwire(tensor, nullptr, std::move(debtor)) {}
+Tripwire::Tripwire(const c10::VariableVersion& counter, std::weak_ptr<Debtor> debtor)
+    : Tripwire(identity_of(counter), nullptr, std::move(debtor)) {}
 
 Tripwire::Tripwire(const void* guarded, c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor)
     : guarded_(guarded), storage_(storage), debtor_(std::move(debtor)) {
@@ -119,7 +128,8 @@ void Tripwire::trip(const at::Tensor& written, const Debtor* except) {
   const c10::TensorImpl* const tensor = written.unsafeGetTensorImpl();
   if (!any() || !tensor->unsafe_storage()) return;
   flush_debtors(tensor->unsafe_storage().unsafeGetStorageImpl(), except);
-  flush_debtors(tensor, except);
+  if (const void* const counter = identity_of(tensor->version_counter()))
+    flush_debtors(counter, except);
 }
 
 void Tripwire::trip_all() { flush_debtors(nullptr, nullptr); }

@@ -18,8 +18,9 @@ namespace tk {
 class Tripwire {
  public:
   Tripwire(c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor);
-  /// For the writes to one tensor, whatever its storage. This one need not outlive it.
-  Tripwire(const c10::TensorImpl* tensor, std::weak_ptr<Debtor> debtor);
+  /// For the writes that a counter counts, which may be to other data that its tensor has been
+  /// given since. It too must outlive this.
+  Tripwire(const c10::VariableVersion& counter, std::weak_ptr<Debtor> debtor);
   Tripwire(const Tripwire&) = delete;
   Tripwire& operator=(const Tripwire&) = delete;
   ~Tripwire();
@@ -42,11 +43,11 @@ class Tripwire {
  private:
   Tripwire(const void* guarded, c10::StorageImpl* storage, std::weak_ptr<Debtor> debtor);
 
-  /// Of one storage or tensor, or of all if it is null.
+  /// Of one storage or counter, or of all if it is null.
   static void flush_debtors(const void* guarded, const Debtor* except);
 
   const void* guarded_;
-  c10::StorageImpl* storage_;  // null if a tensor is guarded
+  c10::StorageImpl* storage_;  // null if a counter is guarded
   std::weak_ptr<Debtor> debtor_;
   bool writes_ = false;
   bool hooked_ = false;  // the storage's materializer is ours
