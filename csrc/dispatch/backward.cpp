@@ -70,7 +70,7 @@ struct NodeTask final : c10::DebugInfoBase {
     if (!goes_on) pass->end_chain(stream);
   }
 
-  static constexpr c10::DebugInfoKind kKind = c10::DebugInfoKind::TEST_INFO_2;
+  static inline const c10::DebugInfoKind kKind = c10::DebugInfoKind::TEST_INFO_2;
 
   std::shared_ptr<Pass> pass = Pass::current();
   std::optional<c10::Stream> stream;
