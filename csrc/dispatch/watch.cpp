@@ -98,7 +98,9 @@ void watch_row(const Overload& overload, const Recording& recording, c10::Dispat
 // Its parts pass through the dispatcher from the top, and so do all that autograd would.
 void watch_foreach(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack& stack) {
   const ArgumentList arguments = arguments_of(op, stack);
-  if (needs_autograd(arguments)) return run_outside(op, keys, stack);
+  const c10::Device device = device_of(arguments);
+  if (needs_autograd(arguments) || (!device.is_cpu() && !has_kernels(device)))
+    return run_outside(op, keys, stack);
   op.callBoxedForDispatchKey(DispatchKey::CompositeExplicitAutograd, stack);
 }
 
